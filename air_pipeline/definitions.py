@@ -3,6 +3,7 @@
 import dagster as dg
 
 from air_pipeline.defs import checks, data, jobs, models, results
+from air_pipeline.defs.execution import executor
 from air_pipeline.defs.resources import Experiment, HomeResource
 
 defs = dg.Definitions(
@@ -14,6 +15,5 @@ defs = dg.Definitions(
     asset_checks=dg.load_asset_checks_from_modules([checks]),
     jobs=[jobs.short_list, jobs.comparison, jobs.ablation, jobs.forecast_only],
     resources={"home": HomeResource(), "experiment": Experiment()},
-    # One step already uses every core, and a process per step would import torch each time.
-    executor=dg.in_process_executor,
+    executor=executor(),
 )
