@@ -6,6 +6,7 @@ import dagster as dg
 
 from air_pipeline.defs.data import windows
 from air_pipeline.defs.describe import describe, lineage
+from air_pipeline.defs.execution import training_step
 from air_pipeline.defs.partitions import NETWORKS
 from air_pipeline.defs.resources import Experiment, HomeResource
 from air_pipeline.models.catalog import catalog
@@ -26,6 +27,7 @@ def _training_asset(
         group_name=group,
         kinds={library, "mlflow"},
         deps=[windows],
+        **training_step(library),
     )
     def asset(context: Context, home: HomeResource, experiment: Experiment) -> dg.MaterializeResult:
         from air_pipeline.steps.fitting import Order
