@@ -30,7 +30,8 @@ def clean(
     """Clean rows of `station`, `time` (UTC, start of the interval) and any of the pollutants.
 
     Readings within an hour are averaged. Of two readings with one time, the later row counts, as
-    it is taken for a revision. Rows of stations that are not in `stations` are ignored.
+    it is taken for a revision. If that row is `withdrawn`, neither counts.
+    Rows of stations that are not in `stations` are ignored.
     Without `neighbours`, each value is judged alone: stuck sensors and spikes stay.
     """
     code, names = pd.factorize(rows["station"])
@@ -47,18 +48,21 @@ def clean(
 
     # Only rows that share a station and an hour can be duplicates, and usually none do.
     shared = np.flatnonzero(np.bincount(cell)[cell] > 1)
+    withdrawn = rows["withdrawn"].to_numpy() if "withdrawn" in rows else np.zeros(len(rows), bool)
     grids = {}
     for name in POLLUTANTS:
         values = (
             rows[name].to_numpy(float, copy=True) if name in rows else np.full(len(rows), np.nan)
         )
-        for reason, mask in flags.invalid(values, name).items():
+        wrong = flags.invalid(values, name)
+        wrong["flagged"] = withdrawn & ~np.logical_or.reduce([np.isnan(values), *wrong.values()])
+        for reason, mask in wrong.items():
             removed.add(station[mask], times[mask], name, values[mask], reason)
-            values[mask] = np.nan
+            values[mask & ~withdrawn] = np.nan
         repeats, differs = _repeats(shared, station, times, values)
-        lost = repeats[differs]
+        lost = repeats[differs & ~withdrawn[repeats]]
         removed.add(station[lost], times[lost], name, values[lost], "duplicate")
-        values[repeats] = np.nan
+        values[repeats] = values[withdrawn] = np.nan
         grids[name] = _hourly_means(cell, values, shape)
     del code, station, times, cell, values  # 40 bytes a row, which the grids now need
 

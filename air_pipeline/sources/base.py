@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import pandas as pd
 
@@ -35,7 +35,9 @@ class Extent:
 
 @dataclass(frozen=True)
 class Source(ABC, Generic[Config]):
-    """Only `fetch` may look outside `folder`. Names in it that start with a dot are not data."""
+    """What is read lies in `folder`. Names in it that start with a dot are not data."""
+
+    is_live: ClassVar[bool] = False  # whether its readings say when they became available
 
     config: Config
     network: Network
@@ -47,10 +49,15 @@ class Source(ABC, Generic[Config]):
     def fetch(self, mirror: Path | None) -> list[Gap]:
         """Bring the raw files up to date, leaving alone those that already are."""
 
+    @abstractmethod
+    def arrival_mark(self, mirror: Path | None) -> str:
+        """Changes when `fetch` may find something new. It opens no file and asks no server."""
+
     def readings(self) -> pd.DataFrame:
         """Rows of `station`, `time` (UTC, start of the interval) and pollutants, uncleaned.
 
-        A live source adds `available`, and gives each revision a row after the one it replaces.
+        A live source adds `available` and `withdrawn`, and its rows are in the order of
+        `available`, so that a revision comes after what it replaces.
         """
         raise NotImplementedError
 

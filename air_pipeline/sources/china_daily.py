@@ -21,10 +21,13 @@ from air_pipeline.files.sheets import sheets_of
 from air_pipeline.files.times import place_in_time
 from air_pipeline.networks.files import TableLayout
 from air_pipeline.networks.sources import ChinaDailyConfig
+from air_pipeline.sources import snapshots
 from air_pipeline.sources.base import Gap, Source
+from air_pipeline.sources.marks import files_mark, hour_mark
 from air_pipeline.sources.raw_files import download_missing, open_zip
 from air_pipeline.variables import POLLUTANTS
 
+PUBLISHED_WITHIN = pd.Timedelta(days=7)  # assumed, of the last day's file
 KEYS = ["date", "hour", "type"]
 # Matched exactly: the files also hold AQI and running means such as PM2.5_24h and O3_8h.
 TYPES = ("PM2.5", "PM10", "NO2", "CO", "O3", "SO2")
@@ -37,6 +40,11 @@ class ChinaDaily(Source[ChinaDailyConfig]):
             return self._unpack(mirror)
         urls = {name: f"{self.config.url}/{name}" for name in self._names()}
         return download_missing(urls, self.folder, lambda path: fault(path.read_bytes()))
+
+    def arrival_mark(self, mirror: Path | None) -> str:
+        if mirror:
+            return files_mark(mirror.glob("*.zip"))
+        return hour_mark() if snapshots.now() < self.config.end + PUBLISHED_WITHIN else "complete"
 
     def readings(self) -> pd.DataFrame:
         stations = self.stations()

@@ -7,6 +7,7 @@ import pandas as pd
 from air_pipeline.errors import UserError
 from air_pipeline.networks.sources import MirrorTableConfig
 from air_pipeline.sources.base import Gap, Source, weather_table
+from air_pipeline.sources.marks import files_mark
 from air_pipeline.sources.raw_files import copy_if_changed
 
 
@@ -14,9 +15,12 @@ class MirrorTable(Source[MirrorTableConfig]):
     def fetch(self, mirror: Path | None) -> list[Gap]:
         if mirror is None:
             raise UserError(f"{self.network.name} reads a mirror. Set AIR_PIPELINE_MIRROR.")
-        for name in filter(None, [self.config.file, self.config.locations, self.config.forecasts]):
+        for name in self._names():
             copy_if_changed(mirror / name, self.folder / name)
         return []
+
+    def arrival_mark(self, mirror: Path | None) -> str:
+        return files_mark([mirror / name for name in self._names()] if mirror else [])
 
     def readings(self) -> pd.DataFrame:
         rows = pd.read_parquet(self.folder / self.config.file)
@@ -35,3 +39,6 @@ class MirrorTable(Source[MirrorTableConfig]):
             by_source = pd.read_parquet(self.folder / self.config.forecasts).groupby("source")
             tables += [weather_table(forecasts, source) for source, forecasts in by_source]
         return pd.concat(tables, ignore_index=True)
+
+    def _names(self) -> list[str]:
+        return list(filter(None, [self.config.file, self.config.locations, self.config.forecasts]))

@@ -10,7 +10,7 @@ from air_pipeline import __version__
 from air_pipeline.atomic import write_json
 from air_pipeline.errors import UserError
 from air_pipeline.files.account import Account
-from air_pipeline.files.containers import Member
+from air_pipeline.files.containers import Member, files_at
 from air_pipeline.files.copies import Copies
 from air_pipeline.files.record import Record, read_record
 from air_pipeline.files.stations import Place, Register, read_register
@@ -18,6 +18,7 @@ from air_pipeline.networks.files import OwnFiles, WeatherFilesConfig
 from air_pipeline.networks.schema import Station
 from air_pipeline.quality import flags
 from air_pipeline.sources.base import Gap, Source, weather_table
+from air_pipeline.sources.marks import files_mark
 from air_pipeline.store.stamps import fingerprint, listing_fingerprint
 from air_pipeline.variables import POLLUTANTS, WEATHER_COLUMNS
 
@@ -60,6 +61,10 @@ class Files(Source[OwnFiles]):
         if record:
             self._remember(record)
         return [Gap(str(path), "gone; its copy is used") for path in paths if not path.exists()]
+
+    def arrival_mark(self, mirror: Path | None) -> str:
+        given = (path for paths in self._originals() for path in paths if path.exists())
+        return files_mark(member.path for path in given for member in files_at(path, Account()))
 
     def adopt(self, record: Record) -> None:
         """Copy files that have just been read where they are, as `record`."""

@@ -7,15 +7,19 @@ import pandas as pd
 from air_pipeline.atomic import write_bytes
 from air_pipeline.networks.sources import SimulatedConfig
 from air_pipeline.sources.base import Gap, Source, weather_table
+from air_pipeline.sources.marks import hour_mark
 from air_pipeline.sources.simulation import Simulation, simulate, simulated_stations
 
 
 class Simulated(Source[SimulatedConfig]):
     def fetch(self, mirror: Path | None) -> list[Gap]:
-        now = pd.Timestamp.now("UTC").floor("h").isoformat()
+        now = hour_mark()
         if not (self._end.exists() and self._end.read_text() == now):
             write_bytes(self._end, now.encode())
         return []
+
+    def arrival_mark(self, mirror: Path | None) -> str:
+        return hour_mark()
 
     def stations(self) -> pd.DataFrame:
         if self.network.stations:

@@ -12,6 +12,7 @@ from air_pipeline.errors import UserError
 from air_pipeline.files.units import DEGREES
 from air_pipeline.networks.sources import UciConfig
 from air_pipeline.sources.base import Gap, Source, weather_table
+from air_pipeline.sources.marks import files_mark
 from air_pipeline.sources.raw_files import copy_if_changed, download_missing, open_zip
 
 ARCHIVE = "multi-site.zip"
@@ -31,6 +32,9 @@ class Uci(Source[UciConfig]):
             self.folder,
             lambda path: None if zipfile.is_zipfile(path) else "not a zip file",
         )
+
+    def arrival_mark(self, mirror: Path | None) -> str:
+        return files_mark([mirror / MIRRORED] if mirror else [])
 
     def readings(self) -> pd.DataFrame:
         rows = self._rows().rename(columns=POLLUTANTS)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from air_pipeline.errors import UserError
 from air_pipeline.networks.schema import Network
-from air_pipeline.networks.sources import Sources
+from air_pipeline.networks.sources import ReadingsConfig, Sources, WeatherConfig
 from air_pipeline.sources.base import Extent, Gap, Source
 from air_pipeline.sources.catalog import open_source
 from air_pipeline.store.home import Home
@@ -21,8 +21,7 @@ Role = Literal["readings", "weather"]
 def fetch_sources(home: Home, network: Network) -> Outcome:
     """Fetch the readings, and the weather if it can be had: models can do without it."""
     mirror = _mirror(network)
-    stand_ins = network.mirror if mirror else Sources()
-    readings, weather = stand_ins.readings or network.readings, stand_ins.weather or network.weather
+    readings, weather = _configs(network, mirror)
     raw, stamp = home.raw(network.name), Stamp(home, network.name, "sources")
 
     with home.lock(f"{network.name}/sources"):
@@ -47,6 +46,13 @@ def fetch_sources(home: Home, network: Network) -> Outcome:
             }
         ).facts
     return Outcome(facts, reused=facts == before)
+
+
+def arrival_mark(home: Home, network: Network) -> str:
+    """Changes when the readings' source may have something new. Cheap enough to poll."""
+    mirror = _mirror(network)
+    readings, _ = _configs(network, mirror)
+    return open_source(readings, network, home.raw(network.name)).arrival_mark(mirror)
 
 
 def fetched_source(home: Home, network: Network, role: Role) -> Source | None:
@@ -76,6 +82,11 @@ def _extent(home: Home, source: Source) -> Extent:
     facts = stamp.refresh(source_fingerprint(source), [], make).facts
     first, last = pd.to_datetime(facts["span"], utc=True, format="ISO8601")
     return Extent(facts["coordinates"], first, last)
+
+
+def _configs(network: Network, mirror: Path | None) -> tuple[ReadingsConfig, WeatherConfig | None]:
+    stand_ins = network.mirror if mirror else Sources()
+    return stand_ins.readings or network.readings, stand_ins.weather or network.weather
 
 
 def _mirror(network: Network) -> Path | None:

@@ -23,12 +23,22 @@ def build_stations(home: Home, network: Network) -> Outcome:
 
 
 def build_readings(home: Home, network: Network) -> Outcome:
+    """A live source's rows are also kept as they came, in the table `revisions`.
+
+    `clean(revisions[available < T])`, with every column, gives the readings as known at T.
+    """
     source = _readings_source(home, network)
+    tables = ["readings", "removed", *["revisions"] * source.is_live]
 
     def make() -> Facts:
         stations = source.stations()
         graphs = Graphs.build(stations[["latitude", "longitude"]].to_numpy(), network.graph)
-        cleaned = clean(source.readings(), stations["station"], graphs.neighbours, network.timezone)
+        rows = source.readings()
+        if source.is_live:
+            write_table(home, network.name, "revisions", rows)
+        else:
+            home.table(network.name, "revisions").unlink(missing_ok=True)
+        cleaned = clean(rows, stations["station"], graphs.neighbours, network.timezone)
         write_table(home, network.name, "removed", cleaned.removed)
         return store(home, network, "readings", cleaned.readings) | {
             "first": cleaned.readings["time"].min(),
@@ -39,7 +49,7 @@ def build_readings(home: Home, network: Network) -> Outcome:
 
     return Stamp(home, network.name, "readings").refresh(
         (source_fingerprint(source), network.graph.neighbours),
-        [home.table(network.name, table) for table in ("readings", "removed")],
+        [home.table(network.name, table) for table in tables],
         make,
     )
 

@@ -3,7 +3,7 @@ import pytest
 
 from air_pipeline.networks.schema import Network
 from air_pipeline.sources.china_daily import ChinaDaily
-from air_pipeline.steps.fetch import fetch_sources, fetched_source
+from air_pipeline.steps.fetch import arrival_mark, fetch_sources, fetched_source
 from air_pipeline.steps.tables import build_weather
 from air_pipeline.store.tables import read_table
 from air_pipeline_tests.sources.fake_open_meteo import FakeOpenMeteo
@@ -103,3 +103,27 @@ def test_a_mirrors_stand_in_is_still_read_once_the_mirror_is_unset(
 
     assert fetched_source(empty_home, network, "readings").readings()["pm25"].tolist() == [7]
     assert not server.requests
+
+
+def test_the_arrival_mark_follows_the_hour_until_the_span_is_over(network, clock, empty_home):
+    def mark(**later):
+        clock.advance(**later)
+        return arrival_mark(empty_home, network)
+
+    assert mark(minutes=0) == mark(minutes=10) != mark(hours=1)
+    assert mark(days=10) == mark(days=10)
+    assert not empty_home.raw("town").exists()
+
+
+def test_the_arrival_mark_follows_the_users_files(empty_home, tmp_path):
+    folder = tmp_path / "days"
+    network = Network(
+        name="own", timezone="UTC", readings={"source": "files", "paths": str(folder)}
+    )
+    folder.mkdir()
+    marks = [arrival_mark(empty_home, network)]
+    for name, text in [("1.csv", "a"), ("2.csv", "a"), ("1.csv", "ab"), ("photo.jpg", "a")]:
+        (folder / name).write_text(text)
+        marks.append(arrival_mark(empty_home, network))
+    assert len(set(marks)) == 4
+    assert marks[-1] == marks[-2]

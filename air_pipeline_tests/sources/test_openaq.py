@@ -9,6 +9,7 @@ from air_pipeline.cli import app
 from air_pipeline.commands import add
 from air_pipeline.errors import UserError
 from air_pipeline.networks.schema import Network
+from air_pipeline.quality.cleaning import clean
 from air_pipeline.sources import download
 from air_pipeline.sources.catalog import open_source
 from air_pipeline.sources.openaq import api, archive, discover
@@ -61,6 +62,7 @@ def source(make):
 def current(source, pollutant="pm25", station="1"):
     """The latest value of each hour, by its local start."""
     rows = source.readings().query("station == @station").dropna(subset=pollutant)
+    rows = rows.drop_duplicates("time", keep="last").query("not withdrawn")
     starts = rows["time"].dt.tz_convert("Asia/Kolkata").dt.strftime("%dT%H:%M")
     return dict(zip(starts, rows[pollutant], strict=True))
 
@@ -126,7 +128,8 @@ def test_archive_and_api_join_up_with_period_ends_made_starts(openaq, source, cl
     assert source.fetch(None) == []
 
     assert current(source) == {"05T00:00": 11, "05T23:00": 12, "10T12:00": 30, "10T13:00": 40}
-    assert source.readings()["available"].tolist() == [T("2025-03-09 00:00Z")] * 2 + [clock.now] * 2
+    backfilled = [T(local("05T03:00")), T(local("06T02:00"))]
+    assert source.readings()["available"].tolist() == backfilled + [clock.now] * 2
     [asked] = openaq.api.asked("measurements")
     assert T(asked.query["datetime_from"]) == T(local("05T18:00"))
 
@@ -254,6 +257,34 @@ def test_cleaning_takes_the_revision_and_records_the_sentinel(openaq, source, cl
     assert readings["pm25"].fillna(-1).tolist() == [30, 44, -1, 50]
     removed = read_table(empty_home, "delhi", "removed")
     assert removed[["value", "reason"]].values.tolist() == [[40, "duplicate"], [-999, "sentinel"]]
+
+
+def test_the_revisions_give_the_readings_as_they_were_known(openaq, source, clock, empty_home):
+    def take_in():
+        fetch_sources(empty_home, source.network)
+        build_readings(empty_home, source.network)
+        known[clock.now + pd.Timedelta(minutes=1)] = read_table(empty_home, "delhi", "readings")
+        clock.advance(hours=1)
+
+    known = {}
+    openaq.sensors[11] = Sensor(1)
+    openaq.report(11, local("10T14:00"), 60)
+    take_in()
+    openaq.report(10, local("10T13:00"), -999, 40, 50)
+    take_in()
+    openaq.sensors[10].flagged |= {T(local("10T14:00")), T(local("10T15:00"))}
+    openaq.report(10, local("10T16:00"), 70)
+    take_in()
+
+    revisions = read_table(empty_home, "delhi", "revisions")
+    assert revisions["available"].is_monotonic_increasing
+    for time, readings in known.items():
+        rows = revisions[revisions["available"] < time]
+        pd.testing.assert_frame_equal(clean(rows, ["1"], None, "Asia/Kolkata").readings, readings)
+    history = [readings["pm25"].fillna(-1).tolist() for readings in known.values()]
+    assert history == [[30, 50], [-1, 50, 50], [-1, 60, -1, 70]]
+    removed = read_table(empty_home, "delhi", "removed")
+    assert removed.query("reason == 'flagged'")["value"].tolist() == [40, 50]
 
 
 def test_stations_come_and_go_without_losing_readings(openaq, make, clock):

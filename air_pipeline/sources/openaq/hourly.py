@@ -10,44 +10,53 @@ from air_pipeline.variables import POLLUTANTS
 
 HOUR = pd.Timedelta(hours=1)
 DAILY = pd.Timedelta(hours=23)  # a sensor never heard from more often reports daily means
+ASSUMED_LAG = pd.Timedelta(hours=2)  # from the end of a backfilled hour until it could be had
 CELL = ["time", "pollutant"]
 
 
-def hourly_rows(values: pd.DataFrame, timezone: str) -> pd.DataFrame:
-    """Rows of `time`, `available` and the pollutants. Of one hour's rows, the last is current."""
-    rows = values[_is_usable(values)]
+def hourly_rows(values: pd.DataFrame, timezone: str, watched_from: pd.Timestamp) -> pd.DataFrame:
+    """Rows of `time`, `available`, the pollutants and `withdrawn`. Each holds what changed.
+
+    Nobody saw the values arrive that were there at `watched_from`, so their arrival is assumed.
+    """
+    rows = values[~values["sensor"].isin(_coarse_sensors(values))]
     rows = rows.assign(time=_hour_start(rows["end"], timezone), reported=rows["value"])
+    assumed = (rows["time"] + HOUR + ASSUMED_LAG).where(rows["available"] <= watched_from)
+    rows["available"] = rows["available"].mask(assumed < rows["available"], assumed)
     rows["value"] = rows["value"] * _factors(rows)
-    rows = rows[rows["value"].notna()]
+    rows = rows[rows["value"].notna()].sort_values("available", kind="stable")
 
-    # A value that cannot be right stays out of the means. Cleaning gets it alone, to record.
-    wrong = _is_invalid(rows)
+    # The archive has no flags, so the API's last word on a value holds.
+    flagged = rows["flagged"].astype(float).groupby([rows[name] for name in KEY]).ffill() == 1
+    rows["wrong"] = flagged | _is_invalid(rows)
+    state = ["reported", "wrong"]
+    rows = rows[(rows[state] != rows.groupby(KEY)[state].shift()).any(axis=1)]
+
+    # A wrong value leaves the means. Cleaning gets it alone, to record, and then any mean left.
     sentinel = rows["reported"].isin(flags.SENTINELS)
-    rejects = rows.assign(value=rows["value"].mask(sentinel, rows["reported"]))[wrong]
-    rejects = rejects.drop_duplicates([*CELL, "value"])
-    # A row cannot take back an earlier one, so a value revised to a wrong one goes altogether.
-    rows = rows[~wrong & ~wrong.groupby([rows[name] for name in KEY]).transform("last")]
+    rejects = rows.assign(value=rows["value"].mask(sentinel, rows["reported"]))[rows["wrong"]]
+    rows["value"] = rows["value"].mask(rows["wrong"])
+    means = _running_mean(_running_mean(rows, [*CELL, "sensor"], "end"), CELL, "sensor")
+    means["wrong"] = means.groupby([*CELL, "available"])["wrong"].transform("any")
+    means = means[_is_over(means)].drop_duplicates([*CELL, "available"], keep="last")
+    means["value"] = means["value"].round(4)
+    means = means[means["wrong"] | (means["value"] != means.groupby(CELL)["value"].shift())]
 
-    by_sensor = _running_mean(rows, [*CELL, "sensor"], member="end")
-    means = _running_mean(by_sensor, CELL, member="sensor")
-    means = means.drop_duplicates([*CELL, "available"], keep="last")
-    means = means[means["available"] >= means["time"] + HOUR]  # the hour must be over
-    means = means.assign(value=means["value"].round(4))
-    means = means[means["value"] != means.groupby(CELL)["value"].shift()]
-
-    current = _wide(means).groupby(level="time").ffill()
-    rejects = _wide(rejects[rejects["available"] >= rejects["time"] + HOUR])
-    return pd.concat([rejects, current]).reset_index()
+    withdrawn = _wide(rejects[_is_over(rejects)]).assign(withdrawn=True)
+    current = _wide(means.dropna(subset="value")).assign(withdrawn=False)
+    return pd.concat([withdrawn, current]).reset_index()
 
 
-def _is_usable(values: pd.DataFrame) -> pd.Series:
-    """Not flagged when the API last showed it, and a mean over an hour at most."""
-    flagged = values["flagged"].astype(float).groupby([values[name] for name in KEY])
+def _is_over(rows: pd.DataFrame) -> pd.Series:
+    return rows["available"] >= rows["time"] + HOUR
+
+
+def _coarse_sensors(values: pd.DataFrame) -> pd.Index:
+    """Those that report means of more than an hour."""
     ends = values[KEY].drop_duplicates().sort_values(KEY)
     step = ends.groupby("sensor")["end"].diff().groupby(ends["sensor"]).min()
     hours = values.groupby("sensor")["hours"].last()
-    coarse = hours.index[(hours > 1) | (hours.isna() & (step >= DAILY))]
-    return (flagged.transform("last") != 1) & ~values["sensor"].isin(coarse)
+    return hours.index[(hours > 1) | (hours.isna() & (step >= DAILY))]
 
 
 def _hour_start(ends: pd.Series, timezone: str) -> pd.Series:
@@ -74,11 +83,15 @@ def _is_invalid(rows: pd.DataFrame) -> pd.Series:
 
 
 def _running_mean(rows: pd.DataFrame, group: list[str], member: str) -> pd.DataFrame:
-    """Give each row its group's mean so far, over the latest value of each member."""
+    """Give each row its group's mean so far, over the latest value of each member that has one."""
     replaced = rows.groupby([*group, member])["value"].shift()
-    changes = rows.assign(total=rows["value"] - replaced.fillna(0), members=replaced.isna())
+    changes = rows.assign(
+        total=rows["value"].fillna(0) - replaced.fillna(0),
+        members=rows["value"].notna().astype(int) - replaced.notna(),
+    )
     sums = changes.groupby(group)[["total", "members"]].cumsum()
-    return rows.assign(value=(sums["total"] / sums["members"]).clip(lower=0))
+    means = sums["total"] / sums["members"].where(sums["members"] > 0)
+    return rows.assign(value=means.clip(lower=0))
 
 
 def _wide(rows: pd.DataFrame) -> pd.DataFrame:

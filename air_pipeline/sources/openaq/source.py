@@ -13,6 +13,7 @@ from air_pipeline.progress import progress
 from air_pipeline.sources import snapshots
 from air_pipeline.sources.base import Gap, Source
 from air_pipeline.sources.download import Downloader, Refused, Unreachable
+from air_pipeline.sources.marks import hour_mark
 from air_pipeline.sources.openaq import archive
 from air_pipeline.sources.openaq.api import Api
 from air_pipeline.sources.openaq.hourly import hourly_rows
@@ -22,6 +23,7 @@ from air_pipeline.sources.raw_files import Incomplete
 
 BACKFILL = pd.Timedelta(days=365)
 API_REACH = pd.Timedelta(days=30)  # older values come from the archive alone
+FIRST_FETCH_TAKES = pd.Timedelta(days=1)  # at most
 OVERLAP = pd.Timedelta(hours=6)  # asked for again, to find late and revised values
 
 
@@ -45,6 +47,8 @@ def discover(config: OpenAqConfig) -> Discovery:
 
 
 class OpenAq(Source[OpenAqConfig]):
+    is_live = True
+
     def fetch(self, mirror: Path | None) -> list[Gap]:
         """An outage is an error until one fetch has got through, and a gap from then on."""
         api, finished = Api(self.config), self.folder / ".backfilled"
@@ -70,6 +74,9 @@ class OpenAq(Source[OpenAqConfig]):
         finished.touch()
         return gaps
 
+    def arrival_mark(self, mirror: Path | None) -> str:
+        return hour_mark()
+
     def stations(self) -> pd.DataFrame:
         return super().stations() if self.network.stations else station_table(self._sites())
 
@@ -80,7 +87,8 @@ class OpenAq(Source[OpenAqConfig]):
         parts, start = [], self._start()
         for site in self._sites():
             if not (values := site_values(self._folder_of(site))).empty:
-                rows = hourly_rows(values, self.network.timezone).assign(station=str(site.id))
+                rows = hourly_rows(values, self.network.timezone, self._watched_from(site))
+                rows.insert(0, "station", str(site.id))
                 parts.append(rows[rows["time"] >= start])
         if not any(map(len, parts)):
             raise UserError(
@@ -164,8 +172,17 @@ class OpenAq(Source[OpenAqConfig]):
         return [site for site in sites if not listed or str(site.id) in listed]
 
     def _start(self) -> pd.Timestamp:
+        return _start(self.config, self._first_fetch())
+
+    def _first_fetch(self) -> pd.Timestamp:
         paths = snapshots.saved(self.folder / "locations")
-        return _start(self.config, snapshots.arrival(paths[0]) if paths else snapshots.now())
+        return snapshots.arrival(paths[0]) if paths else snapshots.now()
+
+    def _watched_from(self, site: Site) -> pd.Timestamp:
+        """When the first fetch got to the site. What it found there is the backfill."""
+        began = self._first_fetch()
+        first = map(snapshots.arrival, snapshots.saved(self._folder_of(site))[:1])
+        return next((time for time in first if time < began + FIRST_FETCH_TAKES), began)
 
     def _folder_of(self, site: Site) -> Path:
         return self.folder / "sites" / str(site.id)
