@@ -67,13 +67,13 @@ class Toy:
             self.context.scaler.weather_std, IssuedWeather(rows, self.panel, self.layout)
         )
 
-    def model(self, name, overrides=None, seed=0):
+    def model(self, name, overrides=None, seed=0, budget="quick"):
         """An unfitted model whose training takes a few steps, unless `overrides` says more."""
         kind = model_class(name)
         few = FEW_STEPS if "training" in kind.settings_type.model_fields else {}
         if name == "chronos":
             few = {"weights": tiny_chronos().name}
-        return kind(kind.configure("quick", few, overrides or {}), self.context, seed)
+        return kind(kind.configure(budget, few, overrides or {}), self.context, seed)
 
     def learning(self, model):
         return learning_windows(self.panel, self.split, self.task, model.needs, self.outlook)

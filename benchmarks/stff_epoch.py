@@ -1,47 +1,34 @@
-"""One training epoch of STFF, folded against literal, at the size of the Beijing benchmark.
+"""One training epoch of STFF against the literal equations, in the shape of `beijing`.
 
-python -m benchmarks.stff_epoch [--stations 35] [--days 515] [--repeats 3]
+python -m benchmarks.stff_epoch [--stations 35] [--days 120] [--repeats 3]
+
+`beijing` itself has 515 days.
 """
 
 import argparse
 from dataclasses import replace
-from functools import partial
 
-import torch
-
+from air_pipeline.models.neural import NeuralForecaster
 from air_pipeline.networks.task import Task
-from air_pipeline.training.recipe import Monitor
 from air_pipeline_tests.models.literal_stff import LiteralStff
 from air_pipeline_tests.toy import toy
-from benchmarks.timing import race
+from benchmarks.epochs import race_epochs
+from benchmarks.timing import Row, print_table
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stations", type=int, default=35)
-    parser.add_argument("--days", type=int, default=515)
-    parser.add_argument("--repeats", type=int, default=3)
-    options = parser.parse_args()
+def measure(stations: int = 35, days: int = 120, repeats: int = 3) -> list[Row]:
+    network = replace(toy(stations, days), task=Task(step_h=3))
+    ours, theirs, size = race_epochs("stff", network, _literal, repeats)
+    return [Row("STFF training epoch", "the literal version", ours, theirs, "8 times faster", size)]
 
-    network = replace(toy(options.stations, options.days), task=Task(step_h=3))
-    epoch = {"rounds": 1, "steps_per_round": None, "batch_size": 32, "validation_windows": 1}
-    folded, literal = (network.model("stff", {"training": epoch}) for _ in range(2))
-    adjacency = network.context.graphs.directed_matrix(literal.settings.sigma_km)
-    literal.module.network = LiteralStff(literal.module.network, adjacency).to(literal.device)
 
-    network.fitted("stff")  # the first training in a process also pays for torch's late imports
-    windows = network.learning(folded)
-    models = {"folded": folded, "literal": literal}
-    seconds = race(
-        {name: partial(model.fit, *windows, Monitor(name)) for name, model in models.items()},
-        options.repeats,
-    )
-    print(
-        f"{len(windows[0])} windows, {options.stations} stations, {folded.device}, "
-        f"{torch.get_num_threads()} threads: literal {seconds['literal']:.1f} s, folded "
-        f"{seconds['folded']:.1f} s, ratio {seconds['literal'] / seconds['folded']:.1f}"
-    )
+def _literal(model: NeuralForecaster) -> LiteralStff:
+    adjacency = model.context.graphs.directed_matrix(model.settings.sigma_km)
+    return LiteralStff(model.module.network, adjacency)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
+    for option in ("--stations", "--days", "--repeats"):
+        parser.add_argument(option, type=int)
+    print_table(measure(**vars(parser.parse_args())))

@@ -20,6 +20,7 @@ from air_pipeline.models.msdgnn.segments import segments
 from air_pipeline.models.msdgnn.settings import MsdgnnSettings
 from air_pipeline.networks.task import Task
 from air_pipeline_tests.models import literal_msdgnn as literal
+from air_pipeline_tests.models.batched_msdgnn import BatchedMsdgnn
 from air_pipeline_tests.models.gradients import idle_parameters
 from air_pipeline_tests.models.planted_groups import PLANTED, before_and_after
 from air_pipeline_tests.toy import toy
@@ -90,7 +91,7 @@ def test_time_convolution_equals_its_equation(x):
     assert_same(module(x), (literal.time_convolution(module, window) for window in x))
 
 
-def test_the_whole_network_equals_the_loops_in_outputs_and_gradients():
+def test_the_network_and_its_batched_reference_equal_the_loops_in_outputs_and_gradients():
     network = replace(toy(stations=3), task=Task(step_h=6, history_h=24, horizon_h=18))
     model = network.model("msdgnn")
     training = network.learning(model)[0].map(torch.as_tensor)
@@ -100,10 +101,11 @@ def test_the_whole_network_equals_the_loops_in_outputs_and_gradients():
     looped = torch.stack([literal.network(module, inputs, window) for window in range(2)])
     results = [
         (output, torch.autograd.grad(output.square().sum(), [*module.parameters()]))
-        for output in (module(inputs), looped)
+        for output in (looped, module(inputs), BatchedMsdgnn(module)(inputs))
     ]
 
-    torch.testing.assert_close(*results)
+    torch.testing.assert_close(results[1], results[0])
+    torch.testing.assert_close(results[2], results[0])
 
 
 @pytest.mark.parametrize(
