@@ -27,7 +27,12 @@ Seeds = Annotated[int | None, typer.Option(min=1, max=5, help="By default the bu
 Folds = Annotated[
     bool, typer.Option("--folds", help="Use rolling folds before the test period, and not that.")
 ]
-OUTPUT = typer.Option("--output", "-o", dir_okay=False, help="A .csv or .parquet file.")
+OUTPUT = typer.Option(
+    "--output", "-o", dir_okay=False, help="A .csv, .parquet, .json or .geojson file."
+)
+AsOf = Annotated[
+    str | None, typer.Option(metavar="TIME", help="ISO 8601, UTC without an offset. Default: now.")
+]
 
 
 @app.callback(invoke_without_command=True, no_args_is_help=True)
@@ -181,6 +186,60 @@ def inspect(
 
 
 @app.command()
+def nightly(network: NetworkName, at: AsOf = None, budget: Budget = "standard") -> None:
+    """Take in what is new, retrain, judge, forecast and verify. Nothing from --at on is seen."""
+    opened = _open(network)
+    from air_pipeline.commands.nightly import nightly
+
+    nightly(*opened, at, budget)
+
+
+@app.command()
+def schedule(network: NetworkName, state: Literal["on", "off"] = typer.Argument("on")) -> None:
+    """Switch a network's nightly run, and its refreshes in between, on or off."""
+    opened = _open(network)
+    from air_pipeline.commands.schedule import schedule
+
+    schedule(*opened, state == "on")
+
+
+@app.command()
+def status(
+    network: Annotated[
+        str | None, typer.Argument(metavar="[NETWORK]", help="By default, all in operation.")
+    ] = None,
+    at: AsOf = None,
+) -> None:
+    """Say whether the forecasts are current, and exit with 1 if one is overdue."""
+    from air_pipeline.commands.status import status
+
+    raise typer.Exit(0 if status(_home(), network, at) else 1)
+
+
+@app.command()
+def models(
+    network: NetworkName,
+    compare: Annotated[
+        str | None, _text("VERSIONS", "Score these on recent days, as in 3,7.")
+    ] = None,
+    promote: Annotated[int | None, _text("VERSION", "Make this one the champion.")] = None,
+    roll_back: Annotated[bool, typer.Option("--roll-back", help="To the champion before.")] = False,
+    pin: Annotated[
+        bool | None, typer.Option("--pin/--unpin", help="No night replaces a pinned champion.")
+    ] = None,
+) -> None:
+    """List and compare the registered versions, or choose the champion yourself."""
+    opened = _open(network)
+    from air_pipeline.commands.models import change_champion, compare_versions, list_versions
+
+    change_champion(*opened, promote, roll_back, pin)
+    if compare:
+        compare_versions(*opened, compare)
+    else:
+        list_versions(*opened)
+
+
+@app.command()
 def forecast(
     network: NetworkName,
     at: Annotated[
@@ -188,12 +247,18 @@ def forecast(
         typer.Option(metavar="TIME", help="Issue time: ISO 8601, UTC without an offset."),
     ] = None,
     output: Annotated[Path | None, OUTPUT] = None,
+    table: Annotated[
+        Literal["steps", "days", "zones"], typer.Option(help="What the file holds.")
+    ] = "steps",
+    index: Annotated[
+        Literal["us", "china", "eu", "india"] | None, typer.Option(help="Default: the network's.")
+    ] = None,
 ) -> None:
     """Forecast with the champion, from the stored readings."""
     opened = _open(network)
     from air_pipeline.commands.forecast import forecast
 
-    forecast(*opened, at, output)
+    forecast(*opened, at, output, table, index)
 
 
 @app.command()
@@ -208,10 +273,14 @@ def export(
         "daily-backtest",
         "forecasts",
         "daily-forecasts",
+        "zone-forecasts",
+        "verification",
+        "daily-verification",
+        "promotions",
     ],
     output: Annotated[Path, OUTPUT],
     model: Annotated[
-        str | None, typer.Option(help="For a backtest, by default the champion.")
+        str | None, typer.Option(help="For a backtest, by default the best of `run`.")
     ] = None,
     weather: Annotated[
         Literal["none", "issued", "degraded", "observed"] | None,

@@ -11,6 +11,10 @@ class Unsupported(UserError):
     """One model cannot run on this network. The other models still can."""
 
 
+def describe_error(error: BaseException) -> str:
+    return str(error) if isinstance(error, UserError | OSError) else repr(error)
+
+
 def explain(error: ValidationError) -> str:
     """Pydantic's findings on one line, each with the key that it concerns."""
     findings = []

@@ -5,30 +5,42 @@ from typing import Any
 
 import pandas as pd
 
-from air_pipeline.commands.export import labelled
+from air_pipeline.commands.export import forecast_rows, write_rows
 from air_pipeline.commands.launch import launch
 from air_pipeline.commands.output import output, print_table
+from air_pipeline.networks.operation import Scheme
 from air_pipeline.networks.schema import Network
-from air_pipeline.store.export import export, require_format
+from air_pipeline.store.export import require_format
+from air_pipeline.store.forecasts import Part, StoredForecast
 from air_pipeline.store.home import Home
-from air_pipeline.store.views import connect, exactly
+from air_pipeline.store.views import connect
 
-STALE_AFTER = pd.Timedelta(hours=24)
-MAX_STATIONS_SHOWN = 40
-FILES = ("file", "daily_file")
+MAX_PLACES_SHOWN = 40
 
 
-def forecast(home: Home, network: Network, at: str | None, file: Path | None) -> None:
+def forecast(
+    home: Home,
+    network: Network,
+    at: str | None,
+    file: Path | None,
+    part: Part,
+    scheme: Scheme | None,
+) -> None:
     if file:
         require_format(file)
     config = {"ops": {"forecast": {"config": {"at": at}}}}
     facts = launch(home, network, "forecast_only", config)["forecast"]
+    stored = [StoredForecast(home.forecasts(network.name), Path(facts["file"]).stem)]
     with connect() as connection:
-        steps, days = (connection.read_parquet(exactly(home.root / facts[key])) for key in FILES)
         if file:
-            export(labelled(steps, network), file)
+            rows = forecast_rows(connection, network, stored, part, scheme)
+            write_rows(connection, rows, home, network, file)
         elif network.task.horizon_h >= 24:
-            _print_days(network, days.df())
+            _print_days(forecast_rows(connection, network, stored, "days", scheme).df(), "station")
+            if network.zones:
+                _print_days(
+                    forecast_rows(connection, network, stored, "zones", scheme).df(), "zone"
+                )
     output.print(describe_forecast(network, facts))
 
 
@@ -40,21 +52,26 @@ def describe_forecast(network: Network, facts: dict[str, Any]) -> str:
     )
     if (share := facts.get("share_with_weather", 1)) < 1:
         text += f" A weather forecast was missing for {1 - share:.0%} of it."
-    if pd.Timestamp.now("UTC") - newest > STALE_AFTER:
+    if facts["stale"]:
         text += f" It is not current: its newest reading is from {newest:%Y-%m-%d %H:%M} UTC."
     return text
 
 
-def _print_days(network: Network, days: pd.DataFrame) -> None:
-    has_odds = days["pm25_q10"].notna().any()
-    cell = "{pm25:.0f}" + " ({pm25_q10:.0f}–{pm25_q90:.0f}) {p_exceed:4.0%}" * bool(has_odds)
-    days["cell"] = [cell.format(**row) for row in days.to_dict("records")]
-    table = days.pivot(index="station", columns="day", values="cell")
-    highest = days.groupby("station")["pm25"].max().nlargest(MAX_STATIONS_SHOWN).index
-    table = table.loc[highest].set_axis(table.columns.strftime("%a %Y-%m-%d"), axis=1)
-    odds = f" (10–90% range), and its chance of passing {network.exceedance_ugm3:g}"
+def _print_days(days: pd.DataFrame, place: str) -> None:
+    has_odds = bool(days["pm25_q10"].notna().any())
+    cell = (
+        "{aqi_category}: {pm25:.0f}" + " ({pm25_q10:.0f}–{pm25_q90:.0f}) {p_exceed:4.0%}" * has_odds
+    )
+    highest = days.groupby(place)["pm25"].max().nlargest(MAX_PLACES_SHOWN).index
+    shown = days[days[place].isin(highest)]
+    shown = shown.assign(cell=[cell.format(**row) for row in shown.to_dict("records")])
+    table = shown.pivot(index=place, columns="day", values="cell").loc[highest]
+    table.columns = table.columns.strftime("%a %Y-%m-%d")
+    odds = f" (10–90% range), and its chance of passing {days['threshold'].iloc[0]:g}"
+    count = days[place].nunique()
+    some = f", at the {len(highest)} highest of {count} {place}s" * (len(highest) < count)
     print_table(
-        f"Each local day's mean PM2.5 in µg/m³{odds * bool(has_odds)}, at the {len(highest)} "
-        f"highest of {days['station'].nunique()} stations",
-        table.rename_axis("Station").reset_index().to_dict("records"),
+        f"Each local day's category by {days['aqi_scheme'].iloc[-1]}, its mean PM2.5 in "
+        f"µg/m³{odds * has_odds}{some}",
+        table.rename_axis(place.title()).reset_index().to_dict("records"),
     )

@@ -19,7 +19,7 @@ def run(
     home: Home, network: Network, models: str | None, budget: Budget, seeds: int | None, folds: bool
 ) -> None:
     chosen = {*BASELINES, *_names(models, default=network.models, everything=catalog())}
-    _check_settings(network, chosen, budget)
+    check_settings(network, chosen, budget)
     leave_out = [f"models/{name}" for name in catalog() if name not in chosen]
     leave_out += ["champion", "forecast"] * folds
     console.print(f"Running {network.label} at the {budget} budget")
@@ -43,7 +43,7 @@ def ablate(
     chosen = _names(models, default=STUDIES, everything=STUDIES)
     if unknown := [name for name in chosen if name not in STUDIES]:
         raise UserError(f"There is no study of {unknown[0]!r}. Choose from: {', '.join(STUDIES)}.")
-    _check_settings(network, chosen, budget)
+    check_settings(network, chosen, budget)
     leave_out = [f"studies/{name}" for name in STUDIES if name not in chosen]
     console.print(f"Ablating on {network.label} at the {budget} budget")
     made = launch(home, network, "ablation", _experiment(budget, seeds, folds), leave_out)
@@ -58,7 +58,7 @@ def _names(option: str | None, default: Collection[str], everything: Collection[
     return list(everything) if "all" in names else names
 
 
-def _check_settings(network: Network, models: Collection[str], budget: Budget) -> None:
+def check_settings(network: Network, models: Collection[str], budget: Budget) -> None:
     """A typo should cost a second, and not the downloads and trainings before it."""
     for name in {*models, *network.settings}:
         require_known(name)

@@ -3,6 +3,7 @@
 import dagster as dg
 
 from air_pipeline.defs.data import readings, stations
+from air_pipeline.defs.history import PARTITION_TAG
 from air_pipeline.defs.resources import HomeResource
 from air_pipeline.progress import console
 
@@ -33,7 +34,7 @@ def _check(
 ) -> dg.AssetCheckResult:
     from air_pipeline.steps.checks import run_check
 
-    faults = run_check(home.open(), context.run.tags["dagster/partition"], name)
+    faults = run_check(home.open(), context.run.tags[PARTITION_TAG], name)
     if faults:
         listed = [f"{offender} ({why})" for offender, why in faults.items()]
         more = f" and {len(listed) - SHOWN} more" * (len(listed) > SHOWN)

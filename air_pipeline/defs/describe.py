@@ -18,18 +18,24 @@ def lineage(context: dg.AssetExecutionContext) -> dict[str, str]:
     return {"dagster.run_id": context.run.run_id, "dagster.url": url, "mlflow.note.content": note}
 
 
-def describe(context: dg.AssetExecutionContext, outcome: Outcome) -> dg.MaterializeResult:
-    facts, asset = outcome.facts, context.asset_key.to_user_string()
+def describe(
+    context: dg.AssetExecutionContext, outcome: Outcome, key: dg.AssetKey | None = None
+) -> dg.MaterializeResult:
+    """`key` is for a step that makes several assets."""
+    key = key or context.asset_key
+    facts, asset = outcome.facts, key.to_user_string()
     line = f"{asset}: {'up to date' if outcome.reused else 'done'}{_remark(facts)}"
     if "skipped" in facts:
         line = f"{asset}: skipped, as {facts['skipped']}"
+    if "failed" in facts:
+        line = f"{asset}: failed, so the champion goes on: {facts['failed']}"
     context.log.info(line)
     console.print(line)
     if "mlflow_run_ids" in facts:
-        tag = {f"{MLFLOW_TAG}/{'.'.join(context.asset_key.path)}": facts["mlflow_run_ids"][0]}
+        tag = {f"{MLFLOW_TAG}/{'.'.join(key.path)}": facts["mlflow_run_ids"][0]}
         context.instance.add_run_tags(context.run.run_id, tag)
     metadata = dict(_entry(name, value) for name, value in facts.items())
-    return dg.MaterializeResult(metadata=metadata | {"reused": outcome.reused})
+    return dg.MaterializeResult(asset_key=key, metadata=metadata | {"reused": outcome.reused})
 
 
 def _remark(facts: dict[str, Any]) -> str:
@@ -39,6 +45,8 @@ def _remark(facts: dict[str, Any]) -> str:
     if "removed" in facts:
         removed = ", ".join(f"{count:,} {reason}" for reason, count in facts["removed"].items())
         return f"; PM2.5 in {facts['pm25_coverage']:.0%} of hours; removed: {removed or 'nothing'}"
+    if "champion_stays" in facts:
+        return f"; version {facts['champion_stays']} stays, as a night or a user chose it"
     if "validation_mae" in facts:
         chosen = f"{facts['model']}, version {facts['version']}, " if "version" in facts else ""
         return f"; {chosen}validation MAE {facts['validation_mae']:.1f}"

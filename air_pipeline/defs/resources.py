@@ -1,12 +1,15 @@
-"""What a run is given: the home, and how hard to train."""
+"""What a run is given: the home, how hard to train, and the time."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import dagster as dg
 from pydantic import Field
 
 from air_pipeline.networks.schema import Network
 from air_pipeline.store.home import Home
+
+if TYPE_CHECKING:
+    from air_pipeline.forecasting.known import Known
 
 
 class HomeResource(dg.ConfigurableResource):
@@ -39,3 +42,18 @@ class Experiment(dg.ConfigurableResource):
         default=False,
         description="Evaluate on rolling folds before the test period, and leave that unseen.",
     )
+
+
+class Clock(dg.ConfigurableResource):
+    """The time at which a night or a refresh takes place."""
+
+    at: str | None = Field(
+        default=None,
+        description="To replay the past: a time in ISO 8601, UTC unless it has an offset. "
+        "Nothing from then on is seen. By default, now.",
+    )
+
+    def known(self, home: Home, network: Network) -> "Known":
+        from air_pipeline.forecasting.known import Known, parse_time
+
+        return Known(home, network, parse_time(self.at))

@@ -24,12 +24,12 @@ def scores(sums: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
         "targets": total["n"],
         "mae": mean["abs_error"],
         "rmse": np.sqrt(mean["sq_error"]),
-        "wape": _share(total["abs_error"], total["observed"]),
+        "wape": share(total["abs_error"], total["observed"]),
         "correlation": (covariance / np.sqrt(forecast_var * observed_var)).where(varies),
         "bias": mean["forecast"] - mean["observed"],
         "forecast_std": np.sqrt(forecast_var),
         "observed_std": np.sqrt(observed_var),
-        "coverage": _share(total["covered"], total["banded"]),
+        "coverage": share(total["covered"], total["banded"]),
         "crps": mean["crps"],
         "with_weather": mean["with_weather"],
     }
@@ -51,11 +51,11 @@ def exceedance_scores(counts: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     hits, misses, false_alarms = total["hits"], total["misses"], total["false_alarms"]
     table = {
         "events": hits + misses,
-        "pod": _share(hits, hits + misses),
-        "far": _share(false_alarms, hits + false_alarms),
-        "csi": _share(hits, hits + misses + false_alarms),
+        "pod": share(hits, hits + misses),
+        "far": share(false_alarms, hits + false_alarms),
+        "csi": share(hits, hits + misses + false_alarms),
         "brier": total["brier"] / total["n"],
-        "coverage": _share(total["covered"], total["banded"]),
+        "coverage": share(total["covered"], total["banded"]),
     }
     return pd.DataFrame(table).reset_index()
 
@@ -66,5 +66,5 @@ def paper_scores(sums: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     return total[["mae", "rmse"]].div(total["batches"], axis=0).reset_index()
 
 
-def _share(part: pd.Series, whole: pd.Series) -> pd.Series:
+def share(part: pd.Series, whole: pd.Series) -> pd.Series:
     return part / whole.where(whole > 0)

@@ -28,7 +28,13 @@ class Difference:
         return "better" if self.high < 0 else "within noise"
 
 
-def block_bootstrap(excess: np.ndarray, count: np.ndarray, comparisons: int) -> Difference:
+def block_bootstrap(
+    excess: np.ndarray,
+    count: np.ndarray,
+    comparisons: int,
+    block_days: int = BLOCK_DAYS,
+    alpha: float = ALPHA,
+) -> Difference:
     """The difference in MAE, from (seed, issue day) excess absolute error and each day's targets.
 
     Blocks of consecutive days are resampled, around a circle, for the standard error, to which
@@ -39,14 +45,14 @@ def block_bootstrap(excess: np.ndarray, count: np.ndarray, comparisons: int) -> 
     by_seed, excess = excess.sum(axis=1) / count.sum(), excess.mean(axis=0)
     seed_variance = by_seed.var(ddof=1) / len(by_seed) if len(by_seed) > 1 else 0
     days, estimate = len(count), float(excess.sum() / count.sum())
-    blocks = days / BLOCK_DAYS
+    blocks = days / block_days
     if blocks < MIN_BLOCKS:
         return Difference(estimate, np.nan, np.nan)
     starts = np.random.default_rng(0).integers(days, size=(RESAMPLES, int(np.ceil(blocks)), 1))
-    chosen = (starts + np.arange(BLOCK_DAYS)).reshape(RESAMPLES, -1)[:, :days] % days
+    chosen = (starts + np.arange(block_days)).reshape(RESAMPLES, -1)[:, :days] % days
     resampled = excess[chosen].sum(axis=1) / count[chosen].sum(axis=1)
     error = np.sqrt(resampled.var() * blocks / (blocks - 1) + seed_variance)
-    reach = float(stdtrit(blocks - 1, 1 - ALPHA / (2 * comparisons)) * error)
+    reach = float(stdtrit(blocks - 1, 1 - alpha / (2 * comparisons)) * error)
     return Difference(estimate, estimate - reach, estimate + reach)
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from air_pipeline.atomic import replacing
 from air_pipeline.forecasting.daily import WARN_FROM
-from air_pipeline.forecasting.rows import QUANTILE_COLUMNS
+from air_pipeline.forecasting.rows import COLUMN_OF_LEVEL
 from air_pipeline.models.contract import QUANTILE_WIDTHS, QUANTILES
 from air_pipeline.networks.task import Task
 from air_pipeline.store.views import connect, exactly
@@ -22,7 +22,7 @@ PAPER_BATCH = 32
 
 def _crps() -> str:
     """SQL for CRPS: twice the quantile loss, summed over the levels."""
-    columns = {0.5: "forecast"} | {level: name for name, level in QUANTILE_COLUMNS.items()}
+    columns = COLUMN_OF_LEVEL | {0.5: "forecast"}
     return " + ".join(
         f"{2 * width:.4f} * (observed - {columns[q]}) * ({q} - (observed < {columns[q]})::INT)"
         for q, width in zip(QUANTILES, QUANTILE_WIDTHS, strict=True)
@@ -55,12 +55,18 @@ SELECT epoch_ms(issued) // 86400000 AS issue_day, lead_h, count(*) AS n,
 FROM scored GROUP BY ALL ORDER BY ALL
 """
 
-EXCEEDANCES = """
-WITH days AS (
-    SELECT lead_day, p_exceed, p_exceed >= $warn_from AS warned, t.pm25 > threshold AS happened,
-           t.pm25 BETWEEN pm25_q10 AND pm25_q90 AS inside
-    FROM read_parquet($backtest, hive_partitioning = false)
+PAIRED_DAYS = """
+WITH paired AS (
+    SELECT b.*, t.pm25 AS observed FROM read_parquet($backtest, hive_partitioning = false) b
     JOIN read_parquet($targets, hive_partitioning = false) t USING (station, day)
+),
+"""
+
+EXCEEDANCES = f"""
+days AS (
+    SELECT lead_day, p_exceed, p_exceed >= {WARN_FROM} AS warned, observed > threshold AS happened,
+           observed BETWEEN pm25_q10 AND pm25_q90 AS inside
+    FROM paired
 )
 SELECT lead_day, count(*) AS n, count(*) FILTER (warned AND happened) AS hits,
        count(*) FILTER (happened AND NOT warned) AS misses,
@@ -84,6 +90,12 @@ FROM batches GROUP BY ALL ORDER BY ALL
 """
 
 
+def count_exceedances(days: pd.DataFrame) -> pd.DataFrame:
+    """`Sums.exceedances`, of daily forecasts that have the column `observed`."""
+    with connect() as connection:
+        return connection.register("paired", days).execute("WITH" + EXCEEDANCES).df()
+
+
 @dataclass(frozen=True)
 class Sums:
     by_station: pd.DataFrame  # per lead and station
@@ -100,7 +112,7 @@ class Sums:
         queries: list[tuple[str, Mapping[str, object]]] = [
             (PAIRS + BY_STATION, of_steps),
             (PAIRS + BY_ISSUE_DAY, of_steps),
-            (EXCEEDANCES, {**of_days, "warn_from": WARN_FROM}),
+            (PAIRED_DAYS + EXCEEDANCES, of_days),
             (
                 PAIRS + PAPER_PROTOCOL,
                 {**of_steps, "batch": PAPER_BATCH, "leads": list(task.scored)},

@@ -1,6 +1,6 @@
 """One forecast from clean readings. The CLI, the pipeline and a served model all come here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +17,16 @@ from air_pipeline.windows.outlook import Outlook
 from air_pipeline.windows.windows import Windows
 
 FILL_MARGIN = pd.Timedelta(days=14)  # read before a model's oldest input, to fill its gaps from
+STRAGGLING = pd.Timedelta(hours=3)
+
+
+def last_common_hour(last_readings: pd.Series) -> pd.Timestamp:
+    """From each station's newest hour, the one that at least half of those reporting have reached.
+
+    Going on from the one earliest station would leave all the others a gap to fill.
+    """
+    reporting = last_readings[last_readings >= last_readings.max() - STRAGGLING].sort_values()
+    return reporting.iloc[len(reporting) // 2]
 
 
 def newest_issue_time(last_reading: pd.Timestamp, task: Task) -> pd.Timestamp:
@@ -53,11 +63,26 @@ def issue_forecast(
             "to forecast from. Choose a time that the readings reach."
         )
 
-    panel = build_panel(readings, weather, model.context, (start, issued + task.horizon_h * HOUR))
-    windows = Windows(panel, model.needs, task.horizon, np.array([panel.step_at(issued)]))
-    if weather is not None:
-        real = IssuedWeather(weather, panel, model.context)
-        windows = replace(windows, outlook=Outlook(model.context.scaler.weather_std, real))
+    span = start, issued + task.horizon_h * HOUR
+    windows = windows_over(model, readings, weather, span, [issued])
     if "issued" in windows.weather_modes():
         windows = replace(windows, weather_mode="issued")
     return next(forecast_rows(model, windows, threshold, labels))
+
+
+def windows_over(
+    model: Forecaster,
+    readings: pd.DataFrame,
+    weather: pd.DataFrame | None,
+    span: tuple[pd.Timestamp, pd.Timestamp],
+    issues: Iterable[pd.Timestamp],
+) -> Windows[np.ndarray]:
+    """The model's windows at these issue times, on a panel of just that span."""
+    context = model.context
+    panel = build_panel(readings, weather, context, span)
+    steps = np.array(list(map(panel.step_at, issues)))
+    windows = Windows(panel, model.needs, context.task.horizon, steps)
+    if weather is None:
+        return windows
+    real = IssuedWeather(weather, panel, context)
+    return replace(windows, outlook=Outlook(context.scaler.weather_std, real))

@@ -19,6 +19,7 @@ from air_pipeline.windows.windows import Windows
 TIME = pa.timestamp("us", "UTC")
 # The median is the column pm25. The 10 to 90% band comes first.
 QUANTILE_COLUMNS = {f"pm25_q{100 * q:02.0f}": q for q in (0.1, 0.9, 0.02, 0.25, 0.75, 0.98)}
+COLUMN_OF_LEVEL = {0.5: "pm25"} | {level: name for name, level in QUANTILE_COLUMNS.items()}
 
 Columns = dict[str, pa.Array | np.ndarray]
 

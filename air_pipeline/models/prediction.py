@@ -30,17 +30,21 @@ def predict_chunks(
         yield issues, predict(model, windows.inputs(issues))
 
 
+def crps_of(forecast: Forecast, targets: np.ndarray) -> np.ndarray:
+    """Each target's CRPS, NaN where it is missing. Without quantiles, it is the absolute error."""
+    if forecast.quantiles is None:
+        return np.abs(forecast.pm25 - targets)
+    excess = targets[..., None] - forecast.quantiles
+    return excess * (np.array(QUANTILES) - (excess < 0)) @ (2 * QUANTILE_WIDTHS)
+
+
 def mae_and_crps(model: Forecaster, windows: Windows[np.ndarray]) -> tuple[float, float]:
-    """Over every observed target of the windows. Without quantiles, CRPS equals MAE."""
+    """Over every observed target of the windows."""
     sums = np.zeros(3)
     for issues, forecast in predict_chunks(model, windows):
         targets = windows.targets(issues)
-        seen = ~np.isnan(targets)
-        absolute = crps = np.abs(forecast.pm25 - targets)[seen].sum(dtype=float)
-        if forecast.quantiles is not None:
-            excess = targets[seen][:, None] - forecast.quantiles[seen]
-            crps = (excess * (np.array(QUANTILES) - (excess < 0)) @ (2 * QUANTILE_WIDTHS)).sum()
-        sums += [absolute, crps, seen.sum()]
+        parts = np.abs(forecast.pm25 - targets), crps_of(forecast, targets), ~np.isnan(targets)
+        sums += [np.nansum(part, dtype=float) for part in parts]
     return float(sums[0] / sums[2]), float(sums[1] / sums[2])
 
 

@@ -43,6 +43,11 @@ class Task(Strict):
             raise ValueError("validation_from must come before test_from")
         return self
 
+    def is_like(self, other: "Task") -> bool:
+        """Whether the forecasts of the two can be compared."""
+        keys = ("step_h", "horizon_h", "delay_h")
+        return all(getattr(self, key) == getattr(other, key) for key in keys)
+
     @property
     def history(self) -> int:
         """Steps of history."""

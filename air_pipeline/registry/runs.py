@@ -1,5 +1,6 @@
 """One MLflow run per fit, in one experiment per network."""
 
+import shutil
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -71,3 +72,10 @@ def existing_run(home: Home, experiment_id: str, run_id: str) -> Run | None:
     """The run, unless someone has deleted it in MLflow."""
     found = client(home).search_runs([experiment_id], f"attributes.run_id = '{run_id}'")
     return Run(home, experiment_id, run_id) if found else None
+
+
+def delete_run(home: Home, network: str, experiment_id: str, run_id: str) -> None:
+    """With its artifacts, so delete any version of it first."""
+    if existing_run(home, experiment_id, run_id):
+        client(home).delete_run(run_id)
+    shutil.rmtree(home.mlflow / "artifacts" / network / run_id, ignore_errors=True)

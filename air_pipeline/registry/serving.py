@@ -7,37 +7,67 @@ from typing import Any
 import pandas as pd
 
 from air_pipeline.errors import UserError
-from air_pipeline.forecasting.issue import issue_forecast, newest_issue_time
+from air_pipeline.forecasting.issue import (
+    history_span,
+    issue_forecast,
+    last_common_hour,
+    newest_issue_time,
+)
+from air_pipeline.forecasting.known import Known
 from air_pipeline.models.contract import Forecaster
 from air_pipeline.models.saving import load_model
 from air_pipeline.quality.cleaning import clean
+from air_pipeline.store.home import Home
 
 REQUIRED = ("station", "time", "pm25")
+MAX_ROWS = 5_000_000
 
 
 @dataclass(frozen=True)
 class ServedModel:
+    """While it lies in its home, the weather and any earlier readings come from there."""
+
     model: Forecaster
+    home: Home | None
+    network: str
 
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         """Forecast on from the newest of the readings. Times without an offset are UTC."""
-        if missing := [column for column in REQUIRED if column not in model_input]:
-            raise UserError(f"The readings lack these columns: {', '.join(missing)}.")
-        context = self.model.context
-        rows = model_input.assign(
-            station=model_input["station"].astype("str"),
-            time=pd.to_datetime(model_input["time"], utc=True, format="ISO8601"),
-        )
+        rows = _tidy(pd.DataFrame(model_input))
+        known = self.home and Known(self.home, self.home.network(self.network))
+        model = known.adapt(self.model, rows["station"].unique()) if known else self.model
+        context = model.context
         readings = clean(
             rows, context.stations, context.graphs.neighbours, context.timezone
         ).readings
-        if readings["pm25"].isna().all():
+        valid = readings[readings["pm25"].notna()]
+        if valid.empty:
             raise UserError("The readings hold no valid PM2.5 value.")
-        issued = newest_issue_time(readings["time"][readings["pm25"].notna()].max(), context.task)
-        forecast = issue_forecast(self.model, readings, None, issued, 0, {}).steps.to_pandas()
+        last = last_common_hour(valid.groupby("station")["time"].max())
+        issued, weather = newest_issue_time(last, context.task), None
+        start, end = history_span(model, issued)
+        readings = readings[readings["time"] < end]
+        if known:
+            earlier = known.readings(start, min(end, readings["time"].min()))
+            readings, weather = pd.concat([earlier, readings]), known.weather(start, issued)
+        forecast = issue_forecast(model, readings, weather, issued, 0, {}).steps.to_pandas()
         return forecast.astype({"station": "str", "weather_mode": "str"})
 
 
+def _tidy(rows: pd.DataFrame) -> pd.DataFrame:
+    if missing := [column for column in REQUIRED if column not in rows]:
+        raise UserError(f"The readings lack these columns: {', '.join(missing)}.")
+    if len(rows) > MAX_ROWS:
+        raise UserError(f"Send at most {MAX_ROWS:,} readings. The last few days are enough.")
+    time = pd.to_datetime(rows["time"], utc=True, format="ISO8601")
+    return rows.assign(station=rows["station"].astype("str"), time=time)
+
+
 def _load_pyfunc(data_path: str) -> ServedModel:
-    """MLflow calls this by name."""
-    return ServedModel(load_model(Path(data_path)))
+    """MLflow calls this by name, with HOME/mlflow/artifacts/NETWORK/... unless it was copied."""
+    folder = Path(data_path).resolve()
+    for place in folder.parents:
+        home = Home(place.parent.parent.parent)
+        if place.parent == home.mlflow / "artifacts" and home.table(place.name, "weather").exists():
+            return ServedModel(load_model(folder), home.open(), place.name)
+    return ServedModel(load_model(folder), None, "")

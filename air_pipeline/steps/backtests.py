@@ -14,8 +14,9 @@ from air_pipeline.models.saving import load_model
 from air_pipeline.networks.schema import Network
 from air_pipeline.networks.task import WeatherMode
 from air_pipeline.progress import progress
+from air_pipeline.steps.dataset import Dataset
 from air_pipeline.steps.selection import current_model_fits
-from air_pipeline.steps.windows import Dataset, load_dataset
+from air_pipeline.steps.windows import load_dataset
 from air_pipeline.store.fits import BacktestFiles, Fit, files_of
 from air_pipeline.store.home import Home
 from air_pipeline.store.stamps import Outcome

@@ -11,7 +11,7 @@ from air_pipeline.models.prediction import mae_and_crps
 from air_pipeline.models.saving import save_model
 from air_pipeline.networks.schema import Network
 from air_pipeline.networks.task import Budget
-from air_pipeline.steps.windows import Dataset
+from air_pipeline.steps.dataset import Dataset
 from air_pipeline.store.fits import Fit, FitFiles, FitSpec
 from air_pipeline.store.home import Home
 from air_pipeline.store.stamps import fingerprint

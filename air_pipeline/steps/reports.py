@@ -17,13 +17,14 @@ from air_pipeline.reports.evaluation import Evaluation
 from air_pipeline.reports.figures.errors import error_by_lead
 from air_pipeline.reports.figures.style import data_uri, house_style
 from air_pipeline.steps.backtests import Backtester
+from air_pipeline.steps.dataset import Dataset
 from air_pipeline.steps.selection import (
     Selection,
     current_model_fits,
     current_models,
     current_studies,
 )
-from air_pipeline.steps.windows import Dataset, load_dataset
+from air_pipeline.steps.windows import load_dataset
 from air_pipeline.store.fits import Fit, files_of
 from air_pipeline.store.home import Home
 from air_pipeline.store.stamps import Facts, Outcome, Stamp

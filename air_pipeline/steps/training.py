@@ -24,7 +24,7 @@ def train_model(home: Home, network: Network, order: Order) -> Outcome:
         stamp.write(Selection(data=data, skipped=str(reason)).model_dump())
         return Outcome({"skipped": str(reason)})
 
-    versions = [] if order.folds else [_registered(home, fit) for fit in fits]
+    versions = [] if order.folds else [registered_version(home, fit) for fit in fits]
     stamp.write(Selection(data=data, keys={order.model: [fit.key for fit in fits]}).model_dump())
     facts = {
         "validation_mae": mean(fit.validation_mae for fit in fits),
@@ -39,7 +39,7 @@ def train_model(home: Home, network: Network, order: Order) -> Outcome:
     return Outcome(facts, reused=not fitter.trained)
 
 
-def _registered(home: Home, fit: Fit) -> int:
+def registered_version(home: Home, fit: Fit) -> int:
     if fit.version is not None:
         return fit.version
     from air_pipeline.registry.versions import register  # MLflow is slow to import

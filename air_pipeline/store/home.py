@@ -90,5 +90,15 @@ class Home:
     def forecasts(self, network: str) -> Path:
         return self.root / "forecasts" / network
 
+    def promotions(self, network: str) -> Path:
+        return self.root / "promotions" / network
+
+    def alerts(self, network: str) -> Path:
+        return self.root / "alerts" / network
+
+    def switch(self, network: str) -> Path:
+        """It exists while the network's schedule is on."""
+        return self.root / "schedules" / network
+
     def stamp(self, network: str, step: str) -> Path:
         return self.root / "stamps" / network / f"{step}.json"

@@ -12,6 +12,8 @@ from air_pipeline.atomic import replacing
 from air_pipeline.errors import UserError
 from air_pipeline.store.home import Home
 
+DATES = {pa.date32(): pd.ArrowDtype(pa.date32())}  # pandas would make them Python objects
+
 
 def constant(text: str, rows: int) -> pa.Array:
     """A column that repeats one text, at a byte a row."""
@@ -55,4 +57,4 @@ def read_table(
     path = table_path(home, network, table)
     columns = pq.read_schema(path).names[1:]
     filters = span and [("time", ">=", span[0]), ("time", "<", span[1])]
-    return pq.read_table(path, columns=columns, filters=filters).to_pandas()
+    return pq.read_table(path, columns=columns, filters=filters).to_pandas(types_mapper=DATES.get)

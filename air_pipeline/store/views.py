@@ -13,12 +13,17 @@ from air_pipeline.atomic import replacing
 from air_pipeline.store.home import Home
 from air_pipeline.store.stamps import Stamp
 
-TABLES = ("readings", "removed", "stations", "weather", "adjacency", "targets", "daily_readings")
+TABLES = (
+    *("readings", "removed", "revisions", "stations", "weather", "adjacency", "targets"),
+    *("daily_readings", "verification", "daily_verification"),
+)
 VIEWS = {table: f"tables/*/{table}.parquet" for table in TABLES} | {
     "backtests": "fits/*/*/backtest-*.parquet",
     "daily_backtests": "fits/*/*/daily-*.parquet",
     "forecasts": "forecasts/*/*.parquet",
     "daily_forecasts": "forecasts/*/daily/*.parquet",
+    "zone_forecasts": "forecasts/*/zones/*.parquet",
+    "promotions": "promotions/*/*.json",
     "fits": "fits/*/*/fit.json",
 }
 

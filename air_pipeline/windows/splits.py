@@ -11,7 +11,7 @@ from air_pipeline.errors import UserError
 from air_pipeline.networks.task import Task
 from air_pipeline.windows.panel import Panel
 
-TEST = "test"
+TEST, NIGHTLY = "test", "nightly"
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 from air_pipeline.errors import UserError
+from air_pipeline.forecasting.known import Known, parse_time
+from air_pipeline.operation.forecast import build_forecast
 from air_pipeline.registry.client import tracking_uri
-from air_pipeline.steps.forecast import build_forecast
 from air_pipeline.steps.selection import current_model_fits
 from air_pipeline.store.fits import files_of
 
@@ -20,6 +21,11 @@ mlflow.set_tracking_uri(sys.argv[1])
 model = mlflow.pyfunc.load_model(sys.argv[2])
 model.predict(pd.read_csv(sys.argv[3])).to_parquet(sys.argv[4])
 """
+
+
+def forecast_at(project, at):
+    time = parse_time(at)
+    return build_forecast(Known(project.home, project.home.network("town"), time), time)
 
 
 def backtest_at(project, model):
@@ -37,7 +43,7 @@ def test_a_past_forecast_equals_the_backtest_and_is_stored_once(finished, tmp_pa
     forecast = pd.read_parquet(tmp_path / "f.parquet")
     _, expected = backtest_at(project, forecast["model"][0])
     assert forecast.set_index(KEYS)["pm25"].to_dict() == pytest.approx(expected, rel=1e-4)
-    assert build_forecast(project.home, project.home.network("town"), AT.isoformat()).reused
+    assert forecast_at(project, AT.isoformat()).reused
 
 
 def test_a_version_loads_without_pickle_in_a_fresh_process_from_a_moved_home(finished, tmp_path):
@@ -73,4 +79,4 @@ def test_a_version_loads_without_pickle_in_a_fresh_process_from_a_moved_home(fin
 )
 def test_a_time_that_cannot_be_forecast_from_is_refused(finished, at, cause):
     with pytest.raises(UserError, match=cause):
-        build_forecast(finished.home, finished.home.network("town"), at)
+        forecast_at(finished, at)

@@ -34,7 +34,12 @@ def test_the_lineage():
         "evaluation_report": {"backtests"},
         "ablation_report": {"backtests", *studies},
         "champion": models,
-        "forecast": {"champion", "readings", "weather"},
+        "challenger": {"readings", "stations", "weather"},
+        "promotion": {"challenger"},
+        "forecast": {"champion", "promotion", "readings", "stations", "weather"},
+        "verification": {"forecast"},
+        "alerts": {"forecast"},
+        "pruning": {"verification"},
     }
     assert all(spec.description and spec.kinds and spec.group_name != "default" for spec in specs)
 
@@ -46,8 +51,18 @@ def test_the_jobs_and_checks():
         "comparison",
         "ablation",
         "forecast_only",
+        "nightly",
+        "refresh",
     }
-    assert {key.name for key in checks} == {"schema", "coverage", "coordinates"}
+    assert {key.name for key in checks} == {
+        "schema",
+        "coverage",
+        "coordinates",
+        "fresh_readings",
+        "fresh_forecast",
+        "skill",
+        "training",
+    }
 
 
 def test_new_homes_get_the_top_level_settings_with_telemetry_off():

@@ -1,0 +1,1 @@
+"""Running a network unattended: challengers, champions, forecasts, and their record."""
