@@ -18,6 +18,7 @@ from air_pipeline.commands.layout_options import in_weather_terms
 from air_pipeline.errors import UserError, explain
 from air_pipeline.files.account import Account, some
 from air_pipeline.files.containers import files_at
+from air_pipeline.files.contents import Parser
 from air_pipeline.files.geography import commonest_zone, require_unswapped
 from air_pipeline.files.record import Record
 from air_pipeline.files.summary import describe_weather, hourly_readings
@@ -29,7 +30,7 @@ from air_pipeline.networks.schema import DEFAULT_MODELS, NAME_PATTERN, Network
 from air_pipeline.networks.task import Task
 from air_pipeline.progress import console
 from air_pipeline.sources.openaq import discover
-from air_pipeline.sources.own_files import Files, read_own_files
+from air_pipeline.sources.own_files import Files, read_own_files, variables_of
 from air_pipeline.store.home import Home
 from air_pipeline.windows.splits import days_needed
 from air_pipeline.windows.weather import MAX_DISTANCE_KM
@@ -166,7 +167,8 @@ def _own(
 def _read(config: OwnFiles, request: Request, zone: str | None, account: Account) -> Record:
     tables = [member for path in config.paths for member in files_at(Path(path), account)]
     lists = files_at(Path(config.stations), account) if config.stations else []
-    record = read_own_files(config, tables, lists, zone, account)
+    parser = Parser(config.layout, account, variables_of(config))
+    record = read_own_files(config, tables, lists, zone, parser)
     if not request.keep_coordinates:
         require_unswapped(record.places, zone)
     return record

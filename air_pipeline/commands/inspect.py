@@ -11,9 +11,11 @@ import pandas as pd
 from air_pipeline.errors import UserError
 from air_pipeline.files.account import Account, some
 from air_pipeline.files.containers import Member, files_at
+from air_pipeline.files.contents import Parser
 from air_pipeline.files.headers import NoTable
-from air_pipeline.files.record import read_record
-from air_pipeline.files.stations import StationList, read_register, stations_table
+from air_pipeline.files.record import read_record, read_register
+from air_pipeline.files.station_lists import StationList
+from air_pipeline.files.stations import stations_table
 from air_pipeline.files.summary import describe_weather, hourly_readings
 from air_pipeline.networks.files import TableLayout
 from air_pipeline.progress import console
@@ -46,7 +48,7 @@ def tidy_rows(
     except NoTable as no_readings:
         account = Account()
         try:
-            record = read_record(members, layouts[1], zone, account, wanted=WEATHER_COLUMNS)
+            record = read_record(members, Parser(layouts[1], account, WEATHER_COLUMNS), zone)
         except NoTable:
             raise no_readings from None
     describe_weather(record, account)
@@ -56,7 +58,7 @@ def tidy_rows(
 def _readings(
     members: Sequence[Member], zone: str | None, layout: TableLayout, account: Account
 ) -> pd.DataFrame:
-    record = read_record(members, layout, zone, account)
+    record = read_record(members, Parser(layout, account), zone)
     readings = hourly_readings(record, zone or record.zone, account)
     placed = [f"{key} {p.latitude:g}, {p.longitude:g}" for key, p in record.places.items()]
     account.note("coordinates", *placed)
@@ -64,7 +66,7 @@ def _readings(
 
 
 def _stations(members: Sequence[Member], layout: TableLayout, account: Account) -> pd.DataFrame:
-    listed = read_register(members, layout, account).places
+    listed = read_register(members, Parser(layout, account)).places
     places = {station: place for station, place in listed.items() if place}
     if not places:
         raise UserError(f"{members[0]} lists no station with coordinates.")

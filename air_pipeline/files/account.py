@@ -27,7 +27,6 @@ class Account:
     understood: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
     dropped: Counter[str] = field(default_factory=Counter)  # by reason
     first: dict[str, str] = field(default_factory=dict)  # where each reason was first met
-    columns_met: set[str] = field(default_factory=set)  # the keys of `columns` that some table has
 
     def note(self, topic: str, *findings: str) -> None:
         for finding in findings:

@@ -45,6 +45,7 @@ class Piece:
     named_by_path: bool
     assumed: bool
     unread: list[str]  # the names of the columns that were left out
+    columns_met: list[str]  # the keys of the layout's `columns` that the table has
 
     def at(self, index: int) -> str:
         return f"{self.sheet}, row {self.numbers[index % len(self.numbers)]:,}"
@@ -208,6 +209,7 @@ def _piece(table: Table, time: Cells, account: Account) -> Piece:
         named_by_path="station" not in plan.roles and not plan.measures[0].station,
         assumed=plan.assumed,
         unread=_unread(plan),
+        columns_met=[role for role, n in plan.layout.columns.items() if plan.heading.named(n)],
     )
     _require_ids(piece)
     _describe(plan, account)
@@ -302,8 +304,6 @@ def _places(table: Table, station: Cells) -> dict[str, Place]:
 
 def _describe(plan: Plan, account: Account) -> None:
     account.note("layout", f"{plan.format.name}, {plan.shape}" if plan.format else plan.shape)
-    given = plan.layout.columns.items()
-    account.columns_met |= {role for role, names in given if plan.heading.named(names)}
     if plan.assumed:
         account.note("pollutant", "not named, so taken as PM2.5 (see --pollutant)")
     account.note("not read", *_unread(plan))

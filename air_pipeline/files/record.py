@@ -9,23 +9,16 @@ import pyarrow as pa
 
 from air_pipeline.errors import UserError
 from air_pipeline.files.account import Account, quote, some
-from air_pipeline.files.containers import SPLIT, Member, Unpacker
-from air_pipeline.files.headers import NoTable, merit
+from air_pipeline.files.containers import SPLIT, Member
+from air_pipeline.files.contents import Parser
+from air_pipeline.files.headers import NoTable
 from air_pipeline.files.identity import identify
 from air_pipeline.files.limits import require_within
-from air_pipeline.files.pieces import Piece, read_pieces
-from air_pipeline.files.sheets import sheets_of
-from air_pipeline.files.stations import (
-    Place,
-    Register,
-    StationList,
-    add_listed,
-    is_station_list,
-    stations_table,
-)
+from air_pipeline.files.pieces import Piece
+from air_pipeline.files.station_lists import StationList
+from air_pipeline.files.stations import Place, Register, stations_table
 from air_pipeline.files.strays import drop_strays
 from air_pipeline.files.times import NEVER, place_in_time
-from air_pipeline.networks.files import TableLayout
 from air_pipeline.quality import flags
 from air_pipeline.variables import POLLUTANTS
 
@@ -58,17 +51,21 @@ class Record:
         return replace(self, rows=self.rows[self.rows["station"].isin(self.places)], unplaced={})
 
 
+def read_register(members: Iterable[Member], parser: Parser) -> Register:
+    """Of a station that several lists give, the last one counts."""
+    register = Register()
+    for member in members:
+        for entry in parser.station_list(member).entries:
+            register.add(entry.station, entry.place, entry.where, entry.names)
+    return register
+
+
 def read_record(
-    members: Iterable[Member],
-    layout: TableLayout,
-    zone: str | None,
-    account: Account,
-    register: Register | None = None,
-    wanted: Sequence[str] = POLLUTANTS,
+    members: Iterable[Member], parser: Parser, zone: str | None, register: Register | None = None
 ) -> Record:
     """Read the files in order. `zone` is for times whose file does not give one."""
-    register = register or Register()
-    pieces = _pieces(members, layout, wanted, register, account)
+    register, account = register or Register(), parser.account
+    pieces = _pieces(members, parser, register)
     pa.default_memory_pool().release_unused()
     times = place_in_time(pieces, zone, account)
     ids = identify(pieces, [t["time"] for t in times], register)
@@ -90,7 +87,7 @@ def read_record(
     require_within("stations", len(met), pieces[0].sheet, SPLIT)
     places |= {station: place for station, place in register.places.items() if place}
     stations = sorted(met)
-    rows = _table(pieces, times, kept, ids, stations, wanted, account)
+    rows = _table(pieces, times, kept, ids, stations, parser.wanted, account)
     pa.default_memory_pool().release_unused()
     return Record(
         rows,
@@ -100,40 +97,22 @@ def read_record(
     )
 
 
-def _pieces(
-    members: Iterable[Member],
-    layout: TableLayout,
-    wanted: Sequence[str],
-    register: Register,
-    account: Account,
-) -> list[Piece]:
-    pieces: list[Piece] = []
-    passed_over: list[NoTable] = []
-    has_list = bool(register.places)
-    for member in Unpacker(account).plain(members):
-        for sheet in sheets_of(member, layout.encoding, lambda rows: merit(rows, layout)):
-            try:
-                pieces += read_pieces(sheet, layout, wanted, account)
-            except UserError as error:
-                if is_station_list(sheet, layout):
-                    add_listed(Register() if has_list else register, sheet, layout)
-                    passed_over.insert(0, StationList(f"{sheet} lists stations, not readings."))
-                elif isinstance(error, NoTable):
-                    account.drop("file without readings", 1, str(error))
-                    passed_over.append(error)
-                else:
-                    raise
-    if not pieces:
-        raise (
-            passed_over[0]
-            if passed_over
-            else UserError("There is no CSV, text, Excel or Parquet file among the paths given.")
-        )
-    unmet = set(layout.columns) - account.columns_met - {"station", "latitude", "longitude"}
-    for role in sorted(unmet):
-        raise UserError(
-            f"No file has the column {quote(layout.columns[role][0])}, given for {role}."
-        )
+def _pieces(members: Iterable[Member], parser: Parser, register: Register) -> list[Piece]:
+    """Lists of stations among the files fill a register that is empty."""
+    files = [parser.table(member) for member in members]
+    if not register.places:
+        for entry in (entry for file in files for entry in file.entries):
+            register.add(entry.station, entry.place, entry.where, entry.names)
+    if not (pieces := [piece for file in files for piece in file.pieces]):
+        if lists := [sheet for file in files for sheet in file.lists]:
+            raise StationList(f"{lists[-1]} lists stations, not readings.")
+        if reasons := [reason for file in files for reason in file.passed_over]:
+            raise NoTable(reasons[0])
+        raise UserError("There is no CSV, text, Excel or Parquet file among the paths given.")
+    given = parser.layout.columns
+    met = {role for piece in pieces for role in piece.columns_met}
+    for role in sorted(set(given) - met - {"station", "latitude", "longitude"}):
+        raise UserError(f"No file has the column {quote(given[role][0])}, given for {role}.")
     return pieces
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from air_pipeline.errors import UserError
 from air_pipeline.networks.schema import Network
 from air_pipeline.networks.strict import Strict
+from air_pipeline.sources.marks import hour_mark
 from air_pipeline.variables import WEATHER_COLUMNS
 
 Config = TypeVar("Config", bound=Strict)
@@ -49,9 +50,9 @@ class Source(ABC, Generic[Config]):
     def fetch(self, mirror: Path | None) -> list[Gap]:
         """Bring the raw files up to date, leaving alone those that already are."""
 
-    @abstractmethod
     def arrival_mark(self, mirror: Path | None) -> str:
         """Changes when `fetch` may find something new. It opens no file and asks no server."""
+        return hour_mark()
 
     def readings(self) -> pd.DataFrame:
         """Rows of `station`, `time` (UTC, start of the interval) and pollutants, uncleaned.

@@ -1,30 +1,25 @@
-"""The sources, by the name that a network file gives them."""
+"""The sources, by the name that a network file gives them. Each is imported when it is used."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 
 from air_pipeline.networks.schema import Network
 from air_pipeline.networks.sources import ReadingsConfig, WeatherConfig
 from air_pipeline.sources.base import Source
-from air_pipeline.sources.china_daily import ChinaDaily
-from air_pipeline.sources.mirror_table import MirrorTable
-from air_pipeline.sources.open_meteo import OpenMeteo
-from air_pipeline.sources.openaq import OpenAq
-from air_pipeline.sources.own_files import Files
-from air_pipeline.sources.simulated import Simulated
-from air_pipeline.sources.uci import Uci
 
-SOURCES: dict[str, type[Source]] = {
-    "china-daily": ChinaDaily,
-    "files": Files,
-    "mirror-table": MirrorTable,
-    "open-meteo": OpenMeteo,
-    "openaq": OpenAq,
-    "simulated": Simulated,
-    "uci": Uci,
-    "weather-files": Files,
+SOURCES = {
+    "china-daily": "china_daily:ChinaDaily",
+    "files": "own_files:Files",
+    "mirror-table": "mirror_table:MirrorTable",
+    "open-meteo": "open_meteo:OpenMeteo",
+    "openaq": "openaq:OpenAq",
+    "simulated": "simulated:Simulated",
+    "uci": "uci:Uci",
+    "weather-files": "own_files:Files",
 }
 
 
 def open_source(config: ReadingsConfig | WeatherConfig, network: Network, raw: Path) -> Source:
     """The source that `config` describes, with its folder under the network's `raw` one."""
-    return SOURCES[config.source](config, network, raw / config.source)
+    kind: type[Source] = resolve_name(f"{__package__}.{SOURCES[config.source]}")
+    return kind(config, network, raw / config.source)

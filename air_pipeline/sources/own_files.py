@@ -10,19 +10,25 @@ from air_pipeline import __version__
 from air_pipeline.atomic import write_json
 from air_pipeline.errors import UserError
 from air_pipeline.files.account import Account
+from air_pipeline.files.cached_contents import CachingParser
 from air_pipeline.files.containers import Member, files_at
+from air_pipeline.files.contents import Parser
 from air_pipeline.files.copies import Copies
-from air_pipeline.files.record import Record, read_record
-from air_pipeline.files.stations import Place, Register, read_register
+from air_pipeline.files.record import Record, read_record, read_register
+from air_pipeline.files.stations import Place, Register
 from air_pipeline.networks.files import OwnFiles, WeatherFilesConfig
 from air_pipeline.networks.schema import Station
 from air_pipeline.quality import flags
 from air_pipeline.sources.base import Gap, Source, weather_table
-from air_pipeline.sources.marks import files_mark
-from air_pipeline.store.stamps import fingerprint, listing_fingerprint
+from air_pipeline.sources.marks import files_mark, listing
+from air_pipeline.store.stamps import fingerprint
 from air_pipeline.variables import POLLUTANTS, WEATHER_COLUMNS
 
 KEYS = ["station", "time", "issued"]
+
+
+def variables_of(config: OwnFiles) -> Sequence[str]:
+    return WEATHER_COLUMNS if isinstance(config, WeatherFilesConfig) else POLLUTANTS
 
 
 def read_own_files(
@@ -30,16 +36,15 @@ def read_own_files(
     tables: Sequence[Member],
     lists: Sequence[Member],
     zone: str | None,
-    account: Account,
+    parser: Parser,
     chosen: Sequence[Station] = (),
 ) -> Record:
     """The record of the stations that have coordinates, or only of the `chosen` ones."""
-    register = Register() if chosen else read_register(lists, config.layout, account)
+    register = Register() if chosen else read_register(lists, parser)
     for s in chosen:
         register.add(s.id, Place(s.latitude, s.longitude, s.name, ""), "", [s.name])
-    wanted = WEATHER_COLUMNS if isinstance(config, WeatherFilesConfig) else POLLUTANTS
-    record = read_record(tables, config.layout, zone, account, register, wanted)
-    return record.placed(config.skip_unplaced or bool(chosen), account)
+    record = read_record(tables, parser, zone, register)
+    return record.placed(config.skip_unplaced or bool(chosen), parser.account)
 
 
 class Files(Source[OwnFiles]):
@@ -48,9 +53,9 @@ class Files(Source[OwnFiles]):
         paths, lists = self._originals()
         try:
             with self._tables.updated(paths) as added, self._lists.updated(lists) as listed:
-                if not self._tables.members():
+                if not (added or self._tables.members()):
                     raise UserError(f"There is no file or folder {paths[0]} with a table in it.")
-                record = self._read(self._tables.members()) if added or listed else None
+                record = self._read(added, listed) if added or listed else None
         except UserError as error:
             table = "weather" if self._is_weather else "readings"
             raise UserError(
@@ -60,6 +65,7 @@ class Files(Source[OwnFiles]):
             self._tables.prune(self._covers)
         if record:
             self._remember(record)
+            self._parser().keep_only([*self._tables.members(), *self._lists.members()])
         return [Gap(str(path), "gone; its copy is used") for path in paths if not path.exists()]
 
     def arrival_mark(self, mirror: Path | None) -> str:
@@ -74,10 +80,10 @@ class Files(Source[OwnFiles]):
         self._remember(record)
 
     def readings(self) -> pd.DataFrame:
-        return self._read(self._tables.members()).rows
+        return self._read().rows
 
     def weather(self) -> pd.DataFrame:
-        record = self._read(self._tables.members())
+        record = self._read()
         rows = record.rows.astype({"station": "str"}).merge(record.stations(), on="station")
         return weather_table(rows.rename(columns={"station": "location"}), "files")
 
@@ -87,7 +93,7 @@ class Files(Source[OwnFiles]):
         known = json.loads(self._memo.read_bytes()) if self._memo.exists() else {}
         if known.get("of") == self._state():
             return pd.DataFrame(known["stations"])
-        return self._remember(self._read(self._tables.members()))
+        return self._remember(self._read())
 
     @property
     def _tables(self) -> Copies:
@@ -114,14 +120,18 @@ class Files(Source[OwnFiles]):
             [home / Path(path).expanduser() for path in lists],
         )
 
-    def _read(self, tables: Sequence[Member]) -> Record:
+    def _parser(self) -> CachingParser:
+        return CachingParser(self.config.layout, variables_of(self.config), self.folder)
+
+    def _read(self, added: Sequence[Member] = (), listed: Sequence[Member] = ()) -> Record:
+        """The copies, with any that are still to be accepted."""
+        tables, lists = [*self._tables.members(), *added], [*self._lists.members(), *listed]
         chosen = () if self._is_weather else self.network.stations
-        lists, zone = self._lists.members(), self.network.timezone
-        return read_own_files(self.config, tables, lists, zone, Account(), chosen)
+        zone = self.network.timezone
+        return read_own_files(self.config, tables, lists, zone, self._parser(), chosen)
 
     def _state(self) -> str:
-        listing = listing_fingerprint(self.folder)
-        return fingerprint(__version__, self.config, self.network.timezone, listing)
+        return fingerprint(__version__, self.config, self.network.timezone, listing(self.folder))
 
     def _remember(self, record: Record) -> pd.DataFrame:
         stations = record.stations()
@@ -131,20 +141,14 @@ class Files(Source[OwnFiles]):
 
     def _covers(self, new: Member, old: Member) -> bool:
         """Whether `new` has a usable value wherever `old` has one, whatever the station."""
-        wanted = WEATHER_COLUMNS if self._is_weather else POLLUTANTS
-        account = Account()
+        parser, zone = self._parser(), self.network.timezone
         try:
-            before, after = (
-                read_record(
-                    [member], self.config.layout, self.network.timezone, account, None, wanted
-                )
-                for member in (old, new)
-            )
+            before, after = (read_record([member], parser, zone) for member in (old, new))
         except UserError:
             return False
         return set(before.places) <= set(after.places) and all(
             name in after.rows and _cells(before.rows, name).isin(_cells(after.rows, name)).all()
-            for name in wanted
+            for name in parser.wanted
             if name in before.rows
         )
 

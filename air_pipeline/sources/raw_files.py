@@ -1,7 +1,7 @@
 """Keeping a folder of raw files complete, and remembering which could not be had."""
 
-import filecmp
 import json
+import os
 import shutil
 import time
 import zipfile
@@ -12,6 +12,7 @@ from pathlib import Path
 
 from air_pipeline.atomic import replacing, write_json
 from air_pipeline.errors import UserError
+from air_pipeline.files.cache import version_of
 from air_pipeline.progress import progress
 from air_pipeline.sources.base import Gap
 from air_pipeline.sources.download import Downloader, Refused, Unreachable
@@ -94,9 +95,12 @@ def download_missing(
 def copy_if_changed(original: Path, copy: Path) -> None:
     if not original.is_file():
         raise UserError(f"The mirror lacks {original}. Add it, or unset AIR_PIPELINE_MIRROR.")
-    if not (copy.exists() and filecmp.cmp(original, copy, shallow=False)):
-        with replacing(copy) as scratch:
-            shutil.copyfile(original, scratch)
+    if copy.exists() and version_of(copy) == version_of(original):
+        return
+    status = original.stat()
+    with replacing(copy) as scratch:
+        shutil.copyfile(original, scratch)
+        os.utime(scratch, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def open_zip(path: Path) -> zipfile.ZipFile:

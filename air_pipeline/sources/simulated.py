@@ -18,9 +18,6 @@ class Simulated(Source[SimulatedConfig]):
             write_bytes(self._end, now.encode())
         return []
 
-    def arrival_mark(self, mirror: Path | None) -> str:
-        return hour_mark()
-
     def stations(self) -> pd.DataFrame:
         if self.network.stations:
             return super().stations()

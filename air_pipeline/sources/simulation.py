@@ -1,6 +1,7 @@
 """A toy atmosphere: sources emit, wind carries, and ventilation and rain clear the air."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,13 +12,6 @@ from air_pipeline.windows.degrading import persistent
 KM_PER_DEGREE = 111.2
 FORECAST_H = 96
 SPIN_UP = pd.Timedelta(days=20)
-
-
-@dataclass(frozen=True)
-class Simulation:
-    readings: pd.DataFrame
-    weather: pd.DataFrame
-    weather_forecasts: pd.DataFrame  # issued each midnight, and worse with every day of lead
 
 
 def simulated_stations(count: int, seed: int) -> pd.DataFrame:
@@ -35,39 +29,54 @@ def simulated_stations(count: int, seed: int) -> pd.DataFrame:
     )
 
 
-def simulate(
-    stations: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp, seed: int
-) -> Simulation:
-    """Hourly readings and weather for [start, end).
+class Simulation:
+    """Hourly readings and weather for [start, end). Each table is made when it is first used.
 
     Each day's noise is seeded by its date, so a later `end` only adds hours.
     """
-    hours = pd.date_range(
-        (start - SPIN_UP).floor("D"),
-        end.ceil("D") + pd.Timedelta(hours=FORECAST_H),
-        freq="h",
-        inclusive="left",
-        unit="us",
-    )
-    drivers = _drift(_noise(hours, seed, 0, 5), memory_h=30)
-    weather = _weather(hours, drivers)
-    places = stations[["latitude", "longitude"]].to_numpy()
-    pm25 = _transport(hours, weather, places, seed)
-    readings = _instruments(hours, pm25, seed)
 
-    kept = (hours >= start) & (hours < end)
-    table = pd.DataFrame(
-        {
-            "station": np.tile(stations["station"], kept.sum()),
-            "time": hours[kept].repeat(len(stations)),
+    def __init__(
+        self, stations: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp, seed: int
+    ) -> None:
+        first, last = (start - SPIN_UP).floor("D"), end.ceil("D") + pd.Timedelta(hours=FORECAST_H)
+        self._hours = pd.date_range(first, last, freq="h", inclusive="left", unit="us")
+        self._kept = (self._hours >= start) & (self._hours < end)
+        self._stations, self._seed = pd.Index(stations["station"], dtype="str"), seed
+        self._places = stations[["latitude", "longitude"]].to_numpy()
+        self._drivers = _drift(_noise(self._hours, seed, 0, 5), memory_h=30)
+        self._weather = _weather(self._hours, self._drivers)
+
+    @cached_property
+    def readings(self) -> pd.DataFrame:
+        hours, kept, count = self._hours, self._kept, len(self._stations)
+        pm25 = _transport(hours, self._weather, self._places, self._seed)
+        keys = {
+            "station": self._stations[np.tile(np.arange(count), kept.sum())],
+            "time": hours[kept].repeat(count),
         }
-        | {name: readings[name][kept].ravel() for name in POLLUTANTS}
-    )
-    latitude, longitude = places.mean(axis=0)
-    mast = {"location": "sim-mast", "latitude": latitude, "longitude": longitude}
-    forecasts = _weather_forecasts(hours, drivers, np.flatnonzero(kept & (hours.hour == 0)), seed)
-    observed = weather[kept].round(1).assign(time=hours[kept], **mast)
-    return Simulation(table, observed, forecasts.assign(**mast))
+        values = {name: v[kept].ravel() for name, v in _instruments(hours, pm25, self._seed)}
+        return pd.DataFrame(keys | values, copy=False)
+
+    @cached_property
+    def weather(self) -> pd.DataFrame:
+        rows = self._weather[self._kept].round(1)
+        return self._at_mast(rows.assign(time=self._hours[self._kept]))
+
+    @cached_property
+    def weather_forecasts(self) -> pd.DataFrame:
+        """Issued each midnight, and worse with every day of lead."""
+        issues = np.flatnonzero(self._kept & (self._hours.hour == 0))
+        return self._at_mast(_weather_forecasts(self._hours, self._drivers, issues, self._seed))
+
+    def _at_mast(self, rows: pd.DataFrame) -> pd.DataFrame:
+        latitude, longitude = self._places.mean(axis=0)
+        return rows.assign(location="sim-mast", latitude=latitude, longitude=longitude)
+
+
+def simulate(
+    stations: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp, seed: int
+) -> Simulation:
+    return Simulation(stations, start, end, seed)
 
 
 def _weather_forecasts(
@@ -138,17 +147,17 @@ def _transport(
     return pm25
 
 
-def _instruments(hours: pd.DatetimeIndex, pm25: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+def _instruments(
+    hours: pd.DatetimeIndex, pm25: np.ndarray, seed: int
+) -> Iterator[tuple[str, np.ndarray]]:
     """What imperfect instruments report: noise, outages, dropped hours and error codes."""
     stations = pm25.shape[1]
     shares = {"pm25": 1.0, "pm10": 1.6, "no2": 0.6, "co": 0.015, "so2": 0.12}
-    true = {name: share * pm25 for name, share in shares.items()} | {"o3": 90 / (1 + pm25 / 40)}
     outage = _drift(_noise(hours, seed, 2, stations), memory_h=24) > 1.9
-    readings = {}
     for stream, name in enumerate(POLLUTANTS, start=3):
+        true = 90 / (1 + pm25 / 40) if name == "o3" else shares[name] * pm25
         error, luck = np.split(_noise(hours, seed, stream, 2 * stations), 2, axis=1)
-        values = (true[name] * np.exp(0.12 * _drift(error, memory_h=3))).round(2)
-        readings[name] = np.where(
-            outage | (luck > 2.2), np.nan, np.where(luck < -3.3, -999, values)
-        )
-    return readings
+        values = (true * np.exp(0.12 * _drift(error, memory_h=3))).round(2)
+        values[luck < -3.3] = -999
+        values[outage | (luck > 2.2)] = np.nan
+        yield name, values

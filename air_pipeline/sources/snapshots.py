@@ -27,7 +27,7 @@ def save(folder: Path, replies: Mapping[str, bytes]) -> None:
 
 def saved(folder: Path) -> list[Path]:
     """The folder's snapshots, oldest first."""
-    return sorted(folder.glob("[0-9]*Z.zip"))
+    return sorted(folder.glob("[0-9]*Z.zip"), key=str)
 
 
 def arrival(path: Path) -> pd.Timestamp:

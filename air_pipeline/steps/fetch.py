@@ -12,8 +12,9 @@ from air_pipeline.networks.schema import Network
 from air_pipeline.networks.sources import ReadingsConfig, Sources, WeatherConfig
 from air_pipeline.sources.base import Extent, Gap, Source
 from air_pipeline.sources.catalog import open_source
+from air_pipeline.sources.marks import listing
 from air_pipeline.store.home import Home
-from air_pipeline.store.stamps import Facts, Outcome, Stamp, fingerprint, listing_fingerprint
+from air_pipeline.store.stamps import Facts, Outcome, Stamp, fingerprint
 
 Role = Literal["readings", "weather"]
 
@@ -27,21 +28,25 @@ def fetch_sources(home: Home, network: Network) -> Outcome:
     with home.lock(f"{network.name}/sources"):
         measured = open_source(readings, network, raw)
         gaps = measured.fetch(mirror)
+        files = {readings.source: listing(measured.folder)}
         if weather and weather != readings:
             source = open_source(weather, network, raw)
-            source = replace(source, to_cover=lambda: _extent(home, measured))
+            source = replace(
+                source, to_cover=lambda: _extent(home, measured, files[readings.source])
+            )
             try:
                 gaps += source.fetch(mirror)
             except UserError as error:
                 gaps.append(Gap("weather", str(error)))
                 weather = weather if any(source.folder.glob("[!.]*")) else None
+            files[source.folder.name] = listing(source.folder)
 
         before = stamp.facts() if stamp.path.exists() else None
         facts = stamp.write(
             {
                 "used": Sources(readings=readings, weather=weather),
-                "files": sum(path.is_file() for path in raw.rglob("[!.]*")),
-                "listing": listing_fingerprint(raw),
+                "files": sum(map(len, files.values())),
+                "listings": {name: fingerprint(lines) for name, lines in files.items()},
                 "gaps": list(map(asdict, gaps)),
             }
         ).facts
@@ -62,16 +67,20 @@ def fetched_source(home: Home, network: Network, role: Role) -> Source | None:
     return open_source(config, network, home.raw(network.name)) if config else None
 
 
-def source_fingerprint(source: Source | None) -> str:
+def fetched_fingerprint(home: Home, source: Source | None) -> str:
+    """Of the source as the last fetch left it, so that no further step lists its files."""
     if source is None:
         return ""
-    network = source.network
-    return fingerprint(
-        source.config, network.stations, network.timezone, listing_fingerprint(source.folder)
-    )
+    facts = Stamp(home, source.network.name, "sources").facts()
+    # Version 0.1.0 kept one listing for all the sources.
+    return _fingerprint(source, facts.get("listing") or facts["listings"][source.folder.name])
 
 
-def _extent(home: Home, source: Source) -> Extent:
+def _fingerprint(source: Source, files: object) -> str:
+    return fingerprint(source.config, source.network.stations, source.network.timezone, files)
+
+
+def _extent(home: Home, source: Source, files: list[str]) -> Extent:
     """Stamped, as finding the span may mean reading every file."""
 
     def make() -> Facts:
@@ -79,7 +88,7 @@ def _extent(home: Home, source: Source) -> Extent:
         return {"coordinates": coordinates, "span": source.span()}
 
     stamp = Stamp(home, source.network.name, "extent")
-    facts = stamp.refresh(source_fingerprint(source), [], make).facts
+    facts = stamp.refresh(_fingerprint(source, files), [], make).facts
     first, last = pd.to_datetime(facts["span"], utc=True, format="ISO8601")
     return Extent(facts["coordinates"], first, last)
 

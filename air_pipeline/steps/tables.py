@@ -2,12 +2,11 @@
 
 import pandas as pd
 
-from air_pipeline.graphs.adjacency import Graphs
 from air_pipeline.networks.schema import Network
 from air_pipeline.quality.cleaning import clean
 from air_pipeline.quality.weather import clean_weather
 from air_pipeline.sources.base import Source, weather_table
-from air_pipeline.steps.fetch import fetched_source, source_fingerprint
+from air_pipeline.steps.fetch import fetched_fingerprint, fetched_source
 from air_pipeline.store.home import Home
 from air_pipeline.store.stamps import Facts, Outcome, Stamp, content_fingerprint
 from air_pipeline.store.tables import write_table
@@ -16,7 +15,7 @@ from air_pipeline.store.tables import write_table
 def build_stations(home: Home, network: Network) -> Outcome:
     source = _readings_source(home, network)
     return Stamp(home, network.name, "stations").refresh(
-        source_fingerprint(source),
+        fetched_fingerprint(home, source),
         [home.table(network.name, "stations")],
         lambda: store(home, network, "stations", source.stations()),
     )
@@ -31,6 +30,8 @@ def build_readings(home: Home, network: Network) -> Outcome:
     tables = ["readings", "removed", *["revisions"] * source.is_live]
 
     def make() -> Facts:
+        from air_pipeline.graphs.adjacency import Graphs
+
         stations = source.stations()
         graphs = Graphs.build(stations[["latitude", "longitude"]].to_numpy(), network.graph)
         rows = source.readings()
@@ -39,6 +40,7 @@ def build_readings(home: Home, network: Network) -> Outcome:
         else:
             home.table(network.name, "revisions").unlink(missing_ok=True)
         cleaned = clean(rows, stations["station"], graphs.neighbours, network.timezone)
+        del rows
         write_table(home, network.name, "removed", cleaned.removed)
         return store(home, network, "readings", cleaned.readings) | {
             "first": cleaned.readings["time"].min(),
@@ -48,7 +50,7 @@ def build_readings(home: Home, network: Network) -> Outcome:
         }
 
     return Stamp(home, network.name, "readings").refresh(
-        (source_fingerprint(source), network.graph.neighbours),
+        (fetched_fingerprint(home, source), network.graph.neighbours),
         [home.table(network.name, table) for table in tables],
         make,
     )
@@ -63,7 +65,7 @@ def build_weather(home: Home, network: Network) -> Outcome:
         return store(home, network, "weather", rows) | {"locations": rows["location"].nunique()}
 
     return Stamp(home, network.name, "weather").refresh(
-        source_fingerprint(source), [home.table(network.name, "weather")], make
+        fetched_fingerprint(home, source), [home.table(network.name, "weather")], make
     )
 
 

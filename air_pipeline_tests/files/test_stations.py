@@ -3,6 +3,7 @@ import pytest
 from air_pipeline.errors import UserError
 from air_pipeline.files.account import Account
 from air_pipeline.files.containers import files_at
+from air_pipeline.files.contents import Parser
 from air_pipeline.files.geography import commonest_zone, require_unswapped
 from air_pipeline.files.stations import Place
 from air_pipeline.networks.files import FilesConfig
@@ -24,7 +25,7 @@ def joined(folder, files, listed=LIST, **keys):
     tables = files_at(folder / "exports", Account())
     lists = files_at(write(folder / "list.csv", listed), Account()) if listed else []
     config = FilesConfig(source="files", paths="exports", **keys)
-    rows = read_own_files(config, tables, lists, "UTC", Account()).rows
+    rows = read_own_files(config, tables, lists, "UTC", Parser(config.layout, Account())).rows
     return list(zip(rows["station"], rows["pm25"], strict=True))
 
 

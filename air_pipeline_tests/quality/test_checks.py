@@ -1,26 +1,39 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 from air_pipeline.quality import checks
 from air_pipeline.quality.weather import clean_weather
 from air_pipeline.sources.base import weather_table
+from air_pipeline.store.home import Home
+from air_pipeline.store.tables import write_table
 from air_pipeline_tests.toy import toy
 
 
-def test_the_schema_check_names_the_offending_columns():
+@pytest.fixture
+def stored(tmp_path):
+    return lambda rows: write_table(Home(tmp_path), "town", "table", rows)
+
+
+def test_the_schema_check_names_the_offending_columns(stored):
+    def offenders(rows):
+        return set(checks.schema_faults(stored(rows)))
+
     readings = toy().readings
-    assert checks.schema_faults(readings) == {}
-    assert set(checks.schema_faults(readings.assign(pm25=-1.0, o3=1e6))) == {"pm25", "o3"}
-    assert "station" in checks.schema_faults(pd.concat([readings.head(1)] * 2, ignore_index=True))
+    assert offenders(readings) == offenders(readings.assign(co=np.nan)) == set()
+    assert offenders(readings.assign(pm25=-1.0, o3=1e6)) == {"pm25", "o3"}
+    assert offenders(readings.drop(columns="co").assign(no2="1", more=1)) == {"co", "no2", "more"}
+    assert offenders(readings.assign(time=readings["time"].shift())) == {"time"}
+    assert offenders(readings.iloc[[0, 0]]) == offenders(readings.iloc[[0, 1, 0]]) == {"station"}
 
 
-def test_the_coverage_check_names_the_thin_stations():
+def test_the_coverage_check_names_the_thin_stations(stored):
     readings = toy().readings
     thin = readings.assign(pm25=readings["pm25"].mask(readings["station"] == "sim-03"))
-    assert checks.coverage_faults(thin) == {"sim-03": "PM2.5 in 0% of hours"}
+    assert checks.coverage_faults(stored(thin)) == {"sim-03": "PM2.5 in 0% of hours"}
 
 
-def test_the_coordinates_check_names_the_misplaced_stations():
+def test_the_coordinates_check_names_the_misplaced_stations(stored):
     stations = pd.DataFrame(
         {
             "station": ["a", "b", "c", "wrong sign", "null island", "swapped", "blank"],
@@ -28,7 +41,7 @@ def test_the_coordinates_check_names_the_misplaced_stations():
             "longitude": [116, 116.1, 116.2, 116, 0, 40, 116],
         }
     )
-    assert list(checks.coordinate_faults(stations)) == stations["station"].tolist()[3:]
+    assert list(checks.coordinate_faults(stored(stations))) == stations["station"].tolist()[3:]
 
 
 def test_impossible_weather_becomes_a_gap():

@@ -18,6 +18,7 @@ class FakeOpenMeteo:
         server.answer = self._answer
         self.archive_lag = pd.Timedelta(0)
         self.calls = 0
+        self.live = 20
 
     def asked(self, kind):
         return [request for request in self.server.requests if _kind(request) == kind]
@@ -56,7 +57,7 @@ class FakeOpenMeteo:
         value = (
             CONSTANTS
             | {
-                "temperature_2m": 10 if is_history else 30 + int(lead) if lead else 20,
+                "temperature_2m": 10 if is_history else 30 + int(lead) if lead else self.live,
                 "relative_humidity_2m": latitude,
                 "wind_speed_10m": 2 if request.query.get("wind_speed_unit") == "ms" else 7.2,
                 "pm2_5": 55,

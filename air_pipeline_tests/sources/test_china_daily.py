@@ -6,7 +6,7 @@ import pytest
 from air_pipeline.errors import UserError
 from air_pipeline.networks.schema import Network
 from air_pipeline.sources.catalog import open_source
-from air_pipeline.sources.china_daily import fault, read_daily_files
+from air_pipeline.sources.china_daily.lines import fault, read_lines, tidy_rows
 from air_pipeline_tests.sources.loopback import Reply
 
 IDS = {"1001A": "1001A", "东四": "dongsi"}
@@ -14,6 +14,11 @@ IDS = {"1001A": "1001A", "东四": "dongsi"}
 
 def daily(*lines, header="date,hour,type,1001A,东四,9999A"):
     return "\n".join([header, *lines, ""]).encode()
+
+
+def read_daily_files(contents, ids):
+    stations = list(ids.values())
+    return tidy_rows(read_lines(contents, stations, ids), stations)
 
 
 def pm25(*contents, station="1001A"):

@@ -115,12 +115,24 @@ def test_live_forecasts_are_archived_once_an_hour_and_never_change(make, meteo, 
     assert len(meteo.server.requests) == requests
 
     clock.advance(minutes=10)
+    meteo.live = 21
     later = fetched(source).dropna(subset="issued")
     assert len(meteo.server.requests) == requests + 1
     assert later["issued"].nunique() == 2
     pd.testing.assert_frame_equal(
         later.iloc[: len(first)].reset_index(drop=True), first.reset_index(drop=True)
     )
+
+
+def test_a_reply_that_repeats_the_forecast_before_is_no_new_issue(make, meteo, clock):
+    source = make(previous_runs=False)
+    for temperature in (20, 20, 21, 21, 20):
+        meteo.live = temperature
+        rows = fetched(source)
+        clock.advance(hours=1)
+    issues = rows.groupby("issued")["temperature"].first()
+    assert dict(zip(issues.index.hour, issues, strict=True)) == {9: 20, 11: 21, 13: 20}
+    assert history(rows).index.max() == utc("2025-03-10 13:00")
 
 
 def test_a_later_fetch_asks_only_for_the_new_days(make, meteo, clock):

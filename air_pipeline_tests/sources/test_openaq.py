@@ -1,4 +1,5 @@
 import logging
+import shutil
 import zipfile
 
 import pandas as pd
@@ -8,6 +9,7 @@ from typer.testing import CliRunner
 from air_pipeline.cli import app
 from air_pipeline.commands import add
 from air_pipeline.errors import UserError
+from air_pipeline.files.cache import CACHE
 from air_pipeline.networks.schema import Network
 from air_pipeline.quality.cleaning import clean
 from air_pipeline.sources import download
@@ -227,7 +229,7 @@ def test_late_and_patched_files_are_picked_up_and_both_versions_kept(openaq, sou
     assert rows["available"].iloc[-1] == T(written)
     assert len(list(source.folder.rglob("20250305_*.csv.gz"))) == 2
 
-    next(source.folder.rglob(".values.parquet")).unlink()
+    shutil.rmtree(source.folder / "sites" / "1" / CACHE)
     pd.testing.assert_frame_equal(source.readings(), rows)
 
 

@@ -80,6 +80,6 @@ def test_a_copy_is_rewritten_only_when_the_original_changes(tmp_path):
     first = copy.stat().st_ino
     copy_if_changed(original, copy)
     assert copy.stat().st_ino == first
-    original.write_text("two")
+    original.write_text("three")
     copy_if_changed(original, copy)
-    assert copy.read_text() == "two"
+    assert copy.read_text() == "three"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from air_pipeline.atomic import write_bytes
@@ -11,7 +12,7 @@ from air_pipeline.sources.download import Refused
 from air_pipeline.sources.open_meteo.cells import Batch
 from air_pipeline.sources.open_meteo.client import CALLS_PER_REQUEST, Client
 from air_pipeline.sources.open_meteo.feeds import Feed
-from air_pipeline.sources.open_meteo.replies import read_reply
+from air_pipeline.sources.open_meteo.replies import by_issue, read_reply
 
 DAY = pd.Timedelta(days=1)
 LONGEST_LAG = pd.Timedelta(days=10)  # an empty day older than this will stay empty
@@ -23,9 +24,11 @@ Days = tuple[pd.Timestamp, pd.Timestamp]  # the first and the last, at midnight 
 def missing(feed: Feed, batch: Batch, wanted: Days) -> Iterator[Days]:
     """The runs of days that no file holds, newest first, each small enough for one request."""
     days = pd.date_range(max(wanted[0], pd.Timestamp(feed.since, tz="UTC")), wanted[1])
+    names, is_missing = np.array(days.strftime("%Y%m%d"), str), np.ones(len(days), bool)
     for path in batch.folder.glob(f"{feed.name}_*.json"):
-        first, last = _days_of(path)
-        days = days[(days < first) | (days > last)]
+        _, first, last = path.stem.split("_")
+        is_missing[names.searchsorted(first) : names.searchsorted(last, "right")] = False
+    days = days[is_missing]
     fortnights = max(1, CALLS_PER_REQUEST / feed.calls(len(batch.cells), 14))
     longest = min(MAX_DAYS, int(14 * fortnights) - 1)
     newest_first = days[::-1].to_series()
@@ -47,13 +50,13 @@ def fetch_days(client: Client, feed: Feed, batch: Batch, days: Days) -> None:
     write_bytes(batch.folder / f"{feed.name}_{first:%Y%m%d}_{last:%Y%m%d}.json", content)
 
 
-def read_days(batch: Batch, pattern: str) -> Iterator[pd.DataFrame]:
-    """The rows of each file of the feeds whose names match."""
-    for path in sorted(batch.folder.glob(f"{pattern}_*.json")):
-        rows = read_reply(path.read_bytes(), batch)
-        yield rows[rows["time"] < _days_of(path)[1] + DAY]
+def saved(batch: Batch) -> list[Path]:
+    patterns = ("history_*.json", "cams_*.json", "previous?_*.json")
+    return [path for pattern in patterns for path in sorted(batch.folder.glob(pattern))]
 
 
-def _days_of(path: Path) -> Days:
-    _, first, last = path.stem.split("_")
-    return pd.Timestamp(first, tz="UTC"), pd.Timestamp(last, tz="UTC")
+def read_days(path: Path, batch: Batch) -> pd.DataFrame:
+    """A file's rows. Those of previous runs have `issued`."""
+    rows = read_reply(path.read_bytes(), batch)
+    rows = rows[rows["time"] < pd.Timestamp(path.stem.rpartition("_")[2], tz="UTC") + DAY]
+    return by_issue(rows) if path.name.startswith("previous") else rows

@@ -14,7 +14,6 @@ from air_pipeline.progress import progress
 from air_pipeline.sources import snapshots
 from air_pipeline.sources.base import Extent, Gap, Source, weather_table
 from air_pipeline.sources.download import Refused, Throttled, Unreachable
-from air_pipeline.sources.marks import hour_mark
 from air_pipeline.sources.open_meteo import feeds, past
 from air_pipeline.sources.open_meteo.cells import Batch, batches, cover
 from air_pipeline.sources.open_meteo.client import FREE_CELLS, KEY_VARIABLE, Client
@@ -54,9 +53,6 @@ class OpenMeteo(Source[OpenMeteoConfig]):
                         dead.add(feed)
                 advance(done, feed)
         return gaps
-
-    def arrival_mark(self, mirror: Path | None) -> str:
-        return hour_mark()
 
     def weather(self) -> pd.DataFrame:
         parts = [batch_rows(batch) for batch in batches(self._model_folder)]

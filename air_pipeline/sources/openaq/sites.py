@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pandas as pd
+import pyarrow as pa
 
 from air_pipeline.networks.openaq import OpenAqConfig
 from air_pipeline.sources.openaq.api import results
@@ -17,7 +18,19 @@ class Site:
     latitude: float
     longitude: float
     timezone: str
-    sensors: frozenset[int]  # those that measure one of the pollutants
+    sensors: list[int]  # those that measure one of the pollutants
+
+
+SITES = pa.schema(
+    {
+        "id": pa.int64(),
+        "name": pa.string(),
+        "latitude": pa.float64(),
+        "longitude": pa.float64(),
+        "timezone": pa.string(),
+        "sensors": pa.list_(pa.int64()),
+    }
+)
 
 
 def read_sites(pages: Iterable[bytes], config: OpenAqConfig, start: pd.Timestamp) -> list[Site]:
@@ -43,7 +56,7 @@ def read_sites(pages: Iterable[bytes], config: OpenAqConfig, start: pd.Timestamp
                 latitude,
                 longitude,
                 row.get("timezone") or "UTC",
-                frozenset(sensor for sensor, name in measures.items() if name in POLLUTANTS),
+                sorted(sensor for sensor, name in measures.items() if name in POLLUTANTS),
             )
     return list(sites.values())
 

@@ -6,18 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from air_pipeline.errors import UserError
+from air_pipeline.files.cache import CACHE, Cached
 from air_pipeline.networks.openaq import OpenAqConfig
 from air_pipeline.progress import progress
 from air_pipeline.sources import snapshots
 from air_pipeline.sources.base import Gap, Source
+from air_pipeline.sources.digests import one_by_one, rows_by_file
 from air_pipeline.sources.download import Downloader, Refused, Unreachable
-from air_pipeline.sources.marks import hour_mark
 from air_pipeline.sources.openaq import archive
 from air_pipeline.sources.openaq.api import Api
 from air_pipeline.sources.openaq.hourly import hourly_rows
-from air_pipeline.sources.openaq.sites import Site, read_sites, station_table
+from air_pipeline.sources.openaq.sites import SITES, Site, read_sites, station_table
 from air_pipeline.sources.openaq.values import site_values
 from air_pipeline.sources.raw_files import Incomplete
 
@@ -73,9 +75,6 @@ class OpenAq(Source[OpenAqConfig]):
                 gaps.append(Gap(f"OpenAQ's {name}", str(error)))
         finished.touch()
         return gaps
-
-    def arrival_mark(self, mirror: Path | None) -> str:
-        return hour_mark()
 
     def stations(self) -> pd.DataFrame:
         return super().stations() if self.network.stations else station_table(self._sites())
@@ -161,10 +160,15 @@ class OpenAq(Source[OpenAqConfig]):
 
     def _known(self) -> dict[int, Site]:
         """Every site that has ever been listed, as it last was."""
-        paths = snapshots.saved(self.folder / "locations")
-        pages = [page for path in paths for page in snapshots.replies(path).values()]
-        sites = self._chosen(read_sites(pages, self.config, self._start()))
-        return {site.id: site for site in sites}
+        folder, start = self.folder / "locations", self._start()
+
+        def read(path: Path) -> pa.Table:
+            sites = read_sites(snapshots.replies(path).values(), self.config, start)
+            return pa.Table.from_pylist(list(map(vars, sites)), SITES)
+
+        cached = Cached(folder / CACHE / "sites.parquet", [self.config, start])
+        rows = rows_by_file(cached, snapshots.saved(folder), one_by_one(read, SITES))
+        return {site.id: site for site in self._chosen([Site(**row) for row in rows.to_pylist()])}
 
     def _chosen(self, sites: list[Site]) -> list[Site]:
         """A network file that lists stations wants only those."""

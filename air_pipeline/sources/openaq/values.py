@@ -3,14 +3,17 @@
 import gzip
 import io
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
-from air_pipeline.atomic import replacing
+from air_pipeline.files.cache import CACHE, Cached
 from air_pipeline.sources import snapshots
+from air_pipeline.sources.digests import folded, one_by_one, rows_by_file
 from air_pipeline.sources.openaq.api import measured
 from air_pipeline.variables import POLLUTANTS
 
@@ -42,32 +45,15 @@ KEY = ["sensor", "end"]
 
 
 def site_values(folder: Path) -> pd.DataFrame:
-    """Rows of `SCHEMA` in the order of `available`.
-
-    A running installation gathers thousands of files a site, so what has been read from them is
-    kept in a hidden table, which may be deleted.
-    """
-    digest = folder / ".values.parquet"
-    paths = [*sorted(folder.glob("[0-9]*.csv.gz")), *snapshots.saved(folder)]
-    names = [path.name for path in paths]
-    rows = pd.read_parquet(digest) if digest.exists() else None
-    if rows is None or not set(rows.attrs["files"]) <= set(names):
-        rows = SCHEMA.empty_table().to_pandas()
-    held = set(rows.attrs.get("files", []))
-    new = [
-        _read_snapshot(path) if path.suffix == ".zip" else _read_archived(path)
-        for path in paths
-        if path.name not in held
-    ]
-    if new:
-        added = pa.concat_tables(new).to_pandas().dropna(subset=[*KEY, "value"])
-        rows = pd.concat([rows, added[added["pollutant"].isin(POLLUTANTS)]])
-        rows = rows.astype({"sensor": "int64"})
-        rows = _without_repeats(rows.sort_values("available", kind="stable", ignore_index=True))
-        rows.attrs = {"files": names}
-        with replacing(digest) as scratch:
-            rows.to_parquet(scratch, compression="zstd")
-    return rows
+    """Rows of `SCHEMA` in the order of `available`."""
+    archived = rows_by_file(
+        Cached(folder / CACHE / "archive.parquet"),
+        sorted(folder.glob("[0-9]*.csv.gz"), key=str),
+        one_by_one(_read_archived, SCHEMA),
+    )
+    cached = Cached(folder / CACHE / "replies.parquet")
+    replied = folded(cached, snapshots.saved(folder), SCHEMA.empty_table(), _with_replies)
+    return _without_repeats(pa.concat_tables([archived, replied]).sort_by("available").to_pandas())
 
 
 def archive_fault(path: Path) -> str | None:
@@ -96,7 +82,12 @@ def _read_archived(path: Path) -> pa.Table:
     written = pd.Timestamp(path.name.removesuffix(".csv.gz").partition("_")[2])
     unknown = [pa.nulls(len(table), kind) for kind in (pa.bool_(), pa.float64())]
     available = pa.repeat(pa.scalar(written, TIME), len(table))
-    return pa.table([*table.columns, *unknown, available], schema=SCHEMA)
+    return _usable(pa.table([*table.columns, *unknown, available], schema=SCHEMA))
+
+
+def _with_replies(held: pa.Table, paths: Iterable[Path]) -> pa.Table:
+    rows = pa.concat_tables([held, *map(_read_snapshot, paths)])
+    return rows.take(_without_repeats(rows.to_pandas()).index.to_numpy())
 
 
 def _read_snapshot(path: Path) -> pa.Table:
@@ -107,7 +98,13 @@ def _read_snapshot(path: Path) -> pa.Table:
         for name, page in snapshots.replies(path).items()
         for row in measured(page)
     ]
-    return pa.Table.from_pylist(rows, SCHEMA)
+    return _usable(pa.Table.from_pylist(rows, SCHEMA))
+
+
+def _usable(rows: pa.Table) -> pa.Table:
+    whole = pc.and_(pc.is_valid(rows["sensor"]), pc.is_valid(rows["end"]))
+    known = pc.and_(pc.is_in(rows["pollutant"], pa.array(POLLUTANTS)), pc.is_finite(rows["value"]))
+    return rows.filter(pc.and_(whole, known))
 
 
 def _without_repeats(rows: pd.DataFrame) -> pd.DataFrame:
@@ -115,4 +112,4 @@ def _without_repeats(rows: pd.DataFrame) -> pd.DataFrame:
     keys = [rows[name] for name in KEY]
     flagged = rows["flagged"].astype(float).groupby(keys).ffill().fillna(-1)
     state = rows[["value"]].assign(flagged=flagged)
-    return rows[(state != state.groupby(keys).shift()).any(axis=1)].reset_index(drop=True)
+    return rows[(state != state.groupby(keys).shift()).any(axis=1)]
