@@ -332,8 +332,10 @@ def main() -> None:
     try:
         app()
     except Exception as error:
-        from air_pipeline.errors import UserError
+        from air_pipeline.errors import UserError, is_disk_full
 
+        if is_disk_full(error):
+            sys.exit("Error: The disk is full. Free some space, and run the same command again.")
         if not isinstance(error, UserError | OSError):
             raise
         sys.exit(f"Error: {error}")

@@ -1,5 +1,8 @@
 """Errors that are shown to users as a message, without a traceback."""
 
+import errno
+import os
+
 from pydantic import ValidationError
 
 
@@ -13,6 +16,14 @@ class Unsupported(UserError):
 
 def describe_error(error: BaseException) -> str:
     return str(error) if isinstance(error, UserError | OSError) else repr(error)
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Each library wraps it in an error of its own, with the system's or SQLite's words."""
+    if error is None:
+        return False
+    phrases = (os.strerror(errno.ENOSPC), "database or disk is full")
+    return any(p in str(error) for p in phrases) or is_disk_full(error.__context__)
 
 
 def explain(error: ValidationError) -> str:

@@ -7,6 +7,7 @@ from air_pipeline.commands.run import check_settings
 from air_pipeline.forecasting.known import parse_time
 from air_pipeline.networks.schema import Network
 from air_pipeline.networks.task import Budget
+from air_pipeline.operation.alerts import report_failure
 from air_pipeline.progress import console
 from air_pipeline.store.home import Home
 
@@ -18,7 +19,11 @@ def nightly(home: Home, network: Network, at: str | None, budget: Budget) -> Non
         f"A night of {network.label}" + (f", as of {time:%Y-%m-%d %H:%M} UTC" if time else "")
     )
     resources = {"clock": {"config": {"at": at}}, "experiment": {"config": {"budget": budget}}}
-    made = launch(home, network, "nightly", {"resources": resources})
+    try:
+        made = launch(home, network, "nightly", {"resources": resources})
+    except Exception as error:  # which passes Dagster's hooks by
+        report_failure(home, network.name, error)
+        raise
 
     decision = made["promotion"]
     fate = "stays" if decision["action"] == "kept" else "is the new"

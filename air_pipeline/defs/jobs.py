@@ -7,7 +7,6 @@ from air_pipeline.defs import health, operation, pages
 from air_pipeline.defs.backtests import backtests
 from air_pipeline.defs.history import PARTITION_TAG
 from air_pipeline.defs.models import MODELS, STUDY_ASSETS
-from air_pipeline.errors import describe_error
 from air_pipeline.models.catalog import BASELINES
 from air_pipeline.networks.schema import DEFAULT_MODELS
 from air_pipeline.store.home import Home
@@ -35,10 +34,9 @@ def _attended(
 def report_failure(context: dg.HookContext) -> None:
     from air_pipeline.operation.alerts import report_failure
 
-    run, error = context.instance.get_run_by_id(context.run_id), context.op_exception
+    run = context.instance.get_run_by_id(context.run_id)
     assert run is not None
-    cause = describe_error(error) if error else "see Dagster"
-    report_failure(Home.locate(), run.tags[PARTITION_TAG], context.step_key, cause)
+    report_failure(Home.locate(), run.tags[PARTITION_TAG], context.op_exception)
 
 
 short_list = _attended(

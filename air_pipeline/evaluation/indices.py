@@ -32,7 +32,7 @@ class Edition(Strict):
     step: float
     concentration: Rounding = "nearest"
     gaps: bool = False
-    rounding: Rounding
+    rounding: Rounding | None = None
     extrapolates: bool = False
 
     def band(self, pm25: np.ndarray) -> np.ndarray:
@@ -41,11 +41,12 @@ class Edition(Strict):
 
     def index(self, pm25: np.ndarray) -> np.ndarray:
         band, values = self.band(pm25), np.array(self.values)
+        if self.rounding is None:
+            return values[band]
         low, low_value = (np.append(0, ends[:-1] + self.gaps) for ends in (self._tops, values))
         slope = (values - low_value) / (self._tops - low)
         exact = low_value[band] + slope[band] * (self._steps(pm25) - low[band])
-        least = int(self.period == "hour")  # classes count from 1
-        return _whole(exact, self.rounding).clip(least, None if self.extrapolates else values[-1])
+        return _whole(exact, self.rounding).clip(0, None if self.extrapolates else values[-1])
 
     @property
     def _tops(self) -> np.ndarray:

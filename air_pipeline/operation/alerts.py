@@ -8,6 +8,7 @@ import pandas as pd
 import requests
 
 from air_pipeline.atomic import write_json
+from air_pipeline.errors import describe_error
 from air_pipeline.forecasting.known import Known
 from air_pipeline.networks.schema import Network
 from air_pipeline.operation.health import failed_training, overdue_forecast, stale_readings
@@ -37,11 +38,12 @@ def send_alerts(known: Known) -> Outcome:
     return _deliver(home, network.name)
 
 
-def report_failure(home: Home, network: str, step: str, cause: str) -> None:
+def report_failure(home: Home, network: str, error: BaseException | None) -> None:
     """A failure that repeats is reported once a day."""
     if os.environ.get(URL_VARIABLE):
-        subject = (step, cause, pd.Timestamp.now("UTC").date())
-        _note(home, network, "run_failed", subject, f"the step {step} failed: {cause}")
+        cause = describe_error(error).rstrip(".") if error else "see Dagster"
+        subject = (cause, pd.Timestamp.now("UTC").date())
+        _note(home, network, "run_failed", subject, f"a run failed: {cause}")
         _deliver(home, network)
 
 

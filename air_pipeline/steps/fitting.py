@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from air_pipeline import __version__
 from air_pipeline.models.catalog import code_fingerprint, model_class
-from air_pipeline.models.contract import Overrides
+from air_pipeline.models.contract import Forecaster, Overrides
 from air_pipeline.models.prediction import mae_and_crps
 from air_pipeline.models.saving import save_model
 from air_pipeline.networks.schema import Network
@@ -17,7 +17,7 @@ from air_pipeline.store.home import Home
 from air_pipeline.store.stamps import fingerprint
 from air_pipeline.training.recipe import Monitor, Round
 from air_pipeline.windows.splits import TEST
-from air_pipeline.windows.windows import learning_windows
+from air_pipeline.windows.windows import Windows, learning_windows
 
 SEEDS = (42, 123, 256, 512, 1024)  # the MSDGNN paper's
 CHAMPION_WINDOWS = 1000  # validation windows, the same for every model, that rank a fit
@@ -94,10 +94,8 @@ class Fitter:
                 curves = {"loss": point.training_loss, "validation_mae": point.validation_mae}
                 run.log_metrics({f"curve/{k}": value for k, value in curves.items()}, point.step)
 
-            started = time.perf_counter()
-            model.fit(training, validation, Monitor(name, files.checkpoint, log_round))
-            seconds = time.perf_counter() - started
-            mae, crps = mae_and_crps(model, validation.thinned(CHAMPION_WINDOWS))
+            monitor = Monitor(name, files.checkpoint, log_round)
+            seconds, mae, crps = fit_and_validate(model, training, validation, monitor)
             run.log_metrics(
                 {"validation/mae": mae, "validation/crps": crps, "fit_seconds": seconds}
             )
@@ -113,3 +111,13 @@ class Fitter:
             uses_weather=model.needs.future_weather,
             seconds=seconds,
         )
+
+
+def fit_and_validate(
+    model: Forecaster, training: Windows, validation: Windows, monitor: Monitor
+) -> tuple[float, float, float]:
+    """The seconds of the fit, and its validation MAE and CRPS."""
+    started = time.perf_counter()
+    model.fit(training, validation, monitor)
+    seconds = time.perf_counter() - started
+    return seconds, *mae_and_crps(model, validation.thinned(CHAMPION_WINDOWS))

@@ -16,6 +16,7 @@ class Request:
     query: dict
     headers: dict
     at: float
+    body: bytes = b""
 
 
 @dataclass
@@ -63,7 +64,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         parts = urlsplit(self.path)
         query = dict(parse_qsl(parts.query))
-        request = Request(parts.path, query, dict(self.headers), time.monotonic())
+        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = Request(parts.path, query, dict(self.headers), time.monotonic(), sent)
         reply = self.server.reply_to(request)
         body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
         time.sleep(reply.delay_s)
@@ -73,6 +75,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(body[: reply.cut_at])
+
+    do_POST = do_GET
 
     def log_message(self, *_):
         pass
