@@ -141,7 +141,7 @@ def require_agreement(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
 
 def measure() -> list[Row]:
     return [
-        compare("beijing", "Three years of Beijing's daily files, 35 stations", repeats=3),
+        compare("beijing", "Three years of Beijing's daily files, 35 stations", repeats=2),
         compare("chang-zhu-tan", "Three years of national daily files, 24 of 2,026 stations", 1),
     ]
 

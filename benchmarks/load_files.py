@@ -51,7 +51,7 @@ def write_files(folder: Path, rows: int, layout: str) -> None:
             csv.write_csv(pa.Table.from_pandas(part, preserve_index=False), file, options)
 
 
-def measure(arguments: list[str], folder: Path) -> str:
+def cost_of(arguments: list[str], folder: Path) -> str:
     environment = os.environ | {"AIR_PIPELINE_HOME": str(folder / "home")}
     with (folder / "log").open("w+") as log:
         child = subprocess.Popen(
@@ -75,7 +75,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             write_files(folder := Path(scratch), rows, options.layout)
             size = (folder / "readings.csv").stat().st_size / 1e6
-            steps = [measure(step, folder) for step in (add.split(), ["-c", BUILD])]
+            steps = [cost_of(step, folder) for step in (add.split(), ["-c", BUILD])]
         print(f"| {rows:,} | {size:,.0f} MB | {' | '.join(steps)} |", flush=True)
 
 

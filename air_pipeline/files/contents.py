@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 
 from air_pipeline.errors import UserError
 from air_pipeline.files.account import Account
-from air_pipeline.files.containers import Member, Unpacker
+from air_pipeline.files.blocks import read_pieces
+from air_pipeline.files.containers import PARQUET, WORKBOOKS, Member, Unpacker
 from air_pipeline.files.headers import NoTable, merit
-from air_pipeline.files.pieces import Piece, read_pieces
-from air_pipeline.files.sheets import Sheet, sheets_of
+from air_pipeline.files.parquet import Parquet
+from air_pipeline.files.pieces import Piece
+from air_pipeline.files.sheets import Grid, Sheet, refusing_damage
 from air_pipeline.files.station_lists import Entry, entries_in, is_station_list, not_a_list
+from air_pipeline.files.text import Text
+from air_pipeline.files.workbooks import workbook_sheets
 from air_pipeline.networks.files import TableLayout
 from air_pipeline.variables import POLLUTANTS
 
@@ -61,4 +65,10 @@ class Parser:
         return found
 
     def _sheets(self, member: Member) -> list[Sheet]:
-        return sheets_of(member, self.layout.encoding, lambda rows: merit(rows, self.layout))
+        suffix = member.name.suffix.lower()
+        if not member.path.stat().st_size:
+            return [Grid(member, "", [], [])]
+        if suffix not in (*WORKBOOKS, *PARQUET):
+            return [Text(member, self.layout.encoding, lambda rows: merit(rows, self.layout))]
+        with refusing_damage(member):
+            return [Parquet(member)] if suffix in PARQUET else list(workbook_sheets(member))

@@ -12,6 +12,7 @@ from air_pipeline.files.vocabulary import TIME_ROLES, fold, role_of, variable_of
 from air_pipeline.networks.files import TableLayout
 
 GLANCE = 40  # cells of a row that are enough to tell what kind of row it is
+LETTER = re.compile(r"[^\W\d]")
 UTC_NAME = re.compile(r"utc|gmt", re.IGNORECASE)
 
 
@@ -47,7 +48,7 @@ class Heading:
 def familiarity(row: list[str], layout: TableLayout) -> int:
     """How many of the row's cells are column names that are known."""
     given = {fold(name) for names in layout.columns.values() for name in names}
-    short = (cell for cell in row[:GLANCE] if len(cell) < 80 and re.search(r"[^\W\d]", cell))
+    short = (cell for cell in row[:GLANCE] if len(cell) < 80 and LETTER.search(cell))
     return sum(bool(role_of(c)[0] or variable_of(c) or fold(c) in given) for c in short)
 
 

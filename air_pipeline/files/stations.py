@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import pandas as pd
 
@@ -109,6 +110,7 @@ def as_id(cell: str) -> str:
     return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell
 
 
+@lru_cache(maxsize=2**16)
 def _loosely(label: str) -> str:
     """Without case, punctuation or leading zeros. Only numbers stay apart: 1-12 is not 11-2."""
     spaced = re.sub(r"(?<!\d)0+(?=\d)", "", " ".join(words(as_id(label))))

@@ -24,9 +24,11 @@ def drop_strays(
 ) -> None:
     """Leave out dates that cannot be, and specks that lie far from all the other readings."""
     counts = [
-        pd.Series(t["time"][k] // HOUR).value_counts() for t, k in zip(times, kept, strict=True)
+        np.stack(np.unique(t["time"][k] // HOUR, return_counts=True))
+        for t, k in zip(times, kept, strict=True)
     ]
-    by_hour = pd.concat(counts).groupby(level=0).sum()
+    hours, rows_then = np.hstack(counts)
+    by_hour = pd.Series(rows_then).groupby(hours).sum()
     latest = time.time() + (31 if any("issued" in t for t in times) else 2) * DAY
     possible = by_hour[(by_hour.index >= EARLIEST / HOUR) & (by_hour.index <= latest / HOUR)]
     first, last = _main_span(possible) if len(possible) else (0, -1)

@@ -204,12 +204,7 @@ def _utc(labels: Labels, naive: np.ndarray, name: str | None, account: Account) 
     account.note("times", f"in {zone}")
 
     slot, moments = pd.factorize(naive)
-    clock = pd.DatetimeIndex(moments.astype("datetime64[s]"))
-    choices = [
-        clock.tz_localize(zone, ambiguous=np.full(len(clock), summer), nonexistent="NaT").asi8
-        for summer in (True, False)
-    ]
-    early, late = np.minimum(*choices), np.maximum(*choices)
+    early, late = _both_ways(moments, zone)
     local = early[slot]
     if ((early == NEVER) & (moments != NEVER)).any():
         skipped = (local == NEVER) & bare[codes] & piece.filled()
@@ -224,6 +219,19 @@ def _utc(labels: Labels, naive: np.ndarray, name: str | None, account: Account) 
         second = rows[_is_second_pass(piece, rows, naive)]
         local[second] = late[slot[second]]
     return np.where(bare[codes], local, times) if stated.any() else local
+
+
+def _both_ways(moments: np.ndarray, zone: tzinfo) -> tuple[np.ndarray, np.ndarray]:
+    """The earlier and the later UTC time of each moment on the zone's clock."""
+    if (ahead := zone.utcoffset(None)) is not None:  # the offset is fixed
+        times = np.where(moments == NEVER, NEVER, moments - int(ahead.total_seconds()))
+        return times, times
+    clock = pd.DatetimeIndex(moments.astype("datetime64[s]"))
+    summer, winter = (
+        clock.tz_localize(zone, ambiguous=np.full(len(clock), choice), nonexistent="NaT").asi8
+        for choice in (True, False)
+    )
+    return np.minimum(summer, winter), np.maximum(summer, winter)
 
 
 def _is_second_pass(piece: Piece, rows: np.ndarray, naive: np.ndarray) -> np.ndarray:

@@ -42,8 +42,8 @@ def clean(
         raise UserError("No reading belongs to one of the network's stations. Check the ids.")
     times = pd.DatetimeIndex(rows["time"]).tz_convert("UTC").as_unit("us")
     hours = _hourly_grid(times, len(stations), timezone)
-    cell = ((times - hours[0]) // HOUR).to_numpy() * len(stations) + station
-    shape = (len(hours), len(stations))
+    cell = station * len(hours) + ((times - hours[0]) // HOUR).to_numpy()
+    shape = (len(stations), len(hours))
     removed = _Removed(stations)
 
     # Only rows that share a station and an hour can be duplicates, and usually none do.
@@ -57,19 +57,20 @@ def clean(
         wrong = flags.invalid(values, name)
         wrong["flagged"] = withdrawn & ~np.logical_or.reduce([np.isnan(values), *wrong.values()])
         for reason, mask in wrong.items():
-            removed.add(station[mask], times[mask], name, values[mask], reason)
-            values[mask & ~withdrawn] = np.nan
+            bad = np.flatnonzero(mask)
+            removed.add(station[bad], times[bad], name, values[bad], reason)
+            values[bad[~withdrawn[bad]]] = np.nan
         repeats, differs = _repeats(shared, station, times, values)
         lost = repeats[differs & ~withdrawn[repeats]]
         removed.add(station[lost], times[lost], name, values[lost], "duplicate")
         values[repeats] = values[withdrawn] = np.nan
-        grids[name] = _hourly_means(cell, values, shape)
+        grids[name] = _hourly_means(cell, values, shared, shape).T
     del code, station, times, cell, values  # 40 bytes a row, which the grids now need
 
     def remove(name: str, mask: np.ndarray, reason: str) -> None:
-        hour, where = np.nonzero(mask)
-        removed.add(where, hours[hour], name, grids[name][mask], reason)
-        grids[name][mask] = np.nan
+        where, hour = np.divmod(np.flatnonzero(mask.T), len(hours))
+        removed.add(where, hours[hour], name, grids[name][hour, where], reason)
+        grids[name][hour, where] = np.nan
 
     if neighbours is not None:
         for name in POLLUTANTS:
@@ -105,17 +106,22 @@ def _repeats(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows that a later row replaces, and for each whether its value was different."""
     rows = candidates[~np.isnan(values[candidates])]
+    if not len(rows):
+        return rows, np.zeros(0, bool)
     groups = pd.Series(values[rows]).groupby([station[rows], times.asi8[rows]], sort=False)
     replaced = groups.cumcount(ascending=False).to_numpy() > 0
     return rows[replaced], (values[rows] != groups.transform("last").to_numpy())[replaced]
 
 
-def _hourly_means(cell: np.ndarray, values: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    present = ~np.isnan(values)
-    size = shape[0] * shape[1]
-    count = np.bincount(cell[present], minlength=size)
-    total = np.bincount(cell[present], values[present], size)
-    return (total / np.where(count > 0, count, np.nan)).reshape(shape)
+def _hourly_means(
+    cell: np.ndarray, values: np.ndarray, shared: np.ndarray, shape: tuple[int, int]
+) -> np.ndarray:
+    grid = np.full(shape[0] * shape[1], np.nan)
+    grid[cell] = values
+    if len(rows := shared[~np.isnan(values[shared])]):
+        count, total = np.bincount(cell[rows]), np.bincount(cell[rows], values[rows])
+        np.divide(total, count, out=grid[: len(count)], where=count > 0)
+    return grid.reshape(shape)
 
 
 class _Removed:
@@ -131,6 +137,8 @@ class _Removed:
         values: np.ndarray,
         reason: str,
     ) -> None:
+        if self.parts and not len(values):  # one empty part gives the table its types
+            return
         columns = {"station": self.stations[station], "time": times, "pollutant": pollutant}
         self.parts.append(pd.DataFrame(columns | {"value": values, "reason": reason}))
 

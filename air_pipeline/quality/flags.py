@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 SENTINELS = (-99.0, -999.0, -9999.0, -99999.0, 9999.0, 99999.0, 999999.0, 65535.0)
 
@@ -32,7 +31,9 @@ SPIKE_MEMORY_H = 3
 
 def invalid(values: np.ndarray, pollutant: str) -> dict[str, np.ndarray]:
     """Masks, by reason, of the values that are wrong whatever surrounds them."""
-    sentinel = np.isin(values, SENTINELS)
+    sentinel = np.zeros(values.shape, bool)
+    odd = (values < 0) | (values >= min(code for code in SENTINELS if code > 0))
+    sentinel[odd] = np.isin(values[odd], SENTINELS)
     return {
         "sentinel": sentinel,
         "negative": (values < 0) & ~sentinel,
@@ -45,14 +46,24 @@ def stuck(grid: np.ndarray, pollutant: str) -> np.ndarray:
 
     The start of a run stays, since at that hour nobody could have known. Gaps do not end a run.
     """
-    present = ~np.isnan(grid)
-    previous = pd.DataFrame(grid).ffill().shift().to_numpy()
-    seen = present.cumsum(axis=0, dtype=np.int32)
-    seen_at_change = np.maximum.accumulate(np.where(present & (grid != previous), seen, 0), axis=0)
-    run = seen - seen_at_change + 1
+    present = ~np.isnan(grid.T)
+    values = grid.T[present]  # each station's readings, one station after another
+    is_edge = np.ones(len(values) + 1, bool)
+    is_edge[1:-1] = values[1:] != values[:-1]
+    is_edge[present.sum(axis=1).cumsum()] = True
+
     limits = LIMITS[pollutant]
-    flat = run > FLAT_AFTER_H if pollutant in ("pm25", "pm10") else False
-    return present & (flat | ((run > limits.stuck_after_h) & (grid > limits.stuck_above)))
+    flat_after = FLAT_AFTER_H if pollutant in ("pm25", "pm10") else len(grid)
+    edges = np.flatnonzero(is_edge)
+    long = np.flatnonzero(np.diff(edges) > limits.stuck_after_h)
+    starts, ends = edges[long], edges[long + 1]
+    allowed = np.where(values[starts] > limits.stuck_above, limits.stuck_after_h, flat_after)
+    is_stuck = np.zeros(len(values), bool)
+    for first, end in zip((starts + allowed).tolist(), ends.tolist(), strict=True):
+        is_stuck[first:end] = True
+    mask = np.zeros(present.shape, bool)
+    mask[present] = is_stuck
+    return mask.T
 
 
 def spikes(pm25: np.ndarray, pm10: np.ndarray, neighbours: np.ndarray) -> np.ndarray:

@@ -28,12 +28,10 @@ def fetch_sources(home: Home, network: Network) -> Outcome:
     with home.lock(f"{network.name}/sources"):
         measured = open_source(readings, network, raw)
         gaps = measured.fetch(mirror)
-        files = {readings.source: listing(measured.folder)}
+        files = {measured.folder.name: (held := listing(measured.folder))}
         if weather and weather != readings:
             source = open_source(weather, network, raw)
-            source = replace(
-                source, to_cover=lambda: _extent(home, measured, files[readings.source])
-            )
+            source = replace(source, to_cover=lambda: _extent(home, measured, held))
             try:
                 gaps += source.fetch(mirror)
             except UserError as error:

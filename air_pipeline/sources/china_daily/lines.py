@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from air_pipeline.sources.digests import FILE
 from air_pipeline.variables import POLLUTANTS
 
 AHEAD_OF_UTC = np.timedelta64(8, "h")
-KEYS = ["date", "hour", "type"]
+KEYS = "date,hour,type,"
 # Matched exactly: the files also hold AQI and running means such as PM2.5_24h and O3_8h.
 TYPES = ("PM2.5", "PM10", "NO2", "CO", "O3", "SO2")
 LINE = re.compile(rf"\n(\d{{8}},\d\d?,(?:{'|'.join(map(re.escape, TYPES))}),.*)".encode())
@@ -30,7 +31,7 @@ def fault(content: bytes) -> str | None:
         return "empty file"
     if header.startswith("<"):
         return "error page"
-    if header.split(",")[:3] != KEYS or "\N{REPLACEMENT CHARACTER}" in header:
+    if not header.startswith(KEYS) or "\N{REPLACEMENT CHARACTER}" in header:
         return "damaged header"
     return None if LINE.search(content) else "no rows"
 
@@ -49,17 +50,22 @@ def read_lines(
     waiting: dict[str, dict[int, list[bytes]]] = defaultdict(dict)  # by header, then by file
     size = 0
 
+    @cache
+    def wanted_in(header: str) -> dict[int, int]:
+        labels = map(tidy, header.split(","))
+        return {at: columns[label] for at, label in enumerate(labels) if label in columns}
+
     def parse_waiting() -> None:
         for header, files in waiting.items():
-            labels = [tidy(label) for label in header.split(",")]
-            if labels[:3] == KEYS:
-                wanted = {at: columns[label] for at, label in enumerate(labels) if label in columns}
-                tables.append(_parse(files, len(labels), wanted, len(stations)))
+            tables.append(_parse(files, header.count(",") + 1, wanted_in(header), len(stations)))
         waiting.clear()
 
     for number, content in enumerate(contents):
-        if lines := LINE.findall(content):
-            waiting[_header(content)][number] = lines
+        header = _header(content)
+        commas = header.count(",")
+        lines = [line for line in LINE.findall(content) if line.count(b",") == commas]
+        if lines and header.startswith(KEYS):
+            waiting[header][number] = lines
         if (size := size + len(content)) > BYTES_AT_ONCE:
             parse_waiting()
             size = 0
@@ -97,15 +103,13 @@ def _parse(
     files: Mapping[int, list[bytes]], width: int, wanted: Mapping[int, int], stations: int
 ) -> pa.Table:
     """`wanted` maps a column's position to its station's number."""
-    lines = [line for its in files.values() for line in its]
-    file = np.fromiter(files, np.int32).repeat([len(its) for its in files.values()])
+    text = b"\n".join(line for lines in files.values() for line in lines)
+    file = np.fromiter(files, np.int32).repeat([len(lines) for lines in files.values()])
     try:
-        cells = _cells(b"\n".join(lines), width, wanted, pa.float64())
-    except pa.ArrowInvalid:  # some line is cut short, or holds text
-        is_whole = [line.count(b",") == width - 1 for line in lines]
-        whole = (line.replace(b"\r", b"") for line, ok in zip(lines, is_whole, strict=True) if ok)
-        text = b"\n".join(whole).decode(errors="replace").encode()
-        cells, file = _cells(text + b"\n", width, wanted, pa.string()), file[is_whole]
+        cells = _cells(text, width, wanted, pa.float64())
+    except pa.ArrowInvalid:  # some cell is not a plain number
+        text = text.replace(b"\r", b"").decode(errors="replace").encode()
+        cells = _cells(text, width, wanted, pa.string())
     values = np.full((stations, len(cells)), np.nan)
     for position, station in wanted.items():
         values[station] = parse_numbers([cells[str(position)]], lambda _: ".").values

@@ -5,10 +5,10 @@ import pandas as pd
 
 from air_pipeline.files.units import FACTORS, split_unit
 from air_pipeline.quality import flags
+from air_pipeline.quality.cleaning import HOUR
 from air_pipeline.sources.openaq.values import KEY
 from air_pipeline.variables import POLLUTANTS
 
-HOUR = pd.Timedelta(hours=1)
 DAILY = pd.Timedelta(hours=23)  # a sensor never heard from more often reports daily means
 ASSUMED_LAG = pd.Timedelta(hours=2)  # from the end of a backfilled hour until it could be had
 CELL = ["time", "pollutant"]
