@@ -12,6 +12,7 @@ from air_pipeline.models.layers.chebyshev import (
     scaled_laplacian,
 )
 from air_pipeline.models.layers.time_convolution import TimeConvolution
+from air_pipeline.models.msdgnn import attention
 from air_pipeline.models.msdgnn.attention import SpatioTemporalAttention, StationAttention
 from air_pipeline.models.msdgnn.forecaster import Msdgnn
 from air_pipeline.models.msdgnn.graph import HybridGraph
@@ -48,14 +49,23 @@ def assert_same(batched, windows):
     torch.testing.assert_close(batched, torch.stack(list(windows)))
 
 
-def test_multi_head_attention_equals_its_equation(x):
+def stations_first(module, x, *others):
+    return module(x.transpose(0, 1).contiguous(), *others).transpose(0, 1)
+
+
+@pytest.mark.parametrize("narrow", [0, attention.NARROW])
+def test_multi_head_attention_equals_its_equation(x, narrow, monkeypatch):
+    monkeypatch.setattr(attention, "NARROW", narrow)
     module = disturbed(StationAttention(CHANNELS, width=8, heads=4))
-    assert_same(module(x), (literal.station_attention(module, window) for window in x))
+    assert_same(
+        stations_first(module, x), (literal.station_attention(module, window) for window in x)
+    )
 
 
 def test_temporal_and_spatial_attention_equal_their_equations(x):
     module = disturbed(SpatioTemporalAttention(STATIONS, STEPS, CHANNELS))
-    assert_same(module(x), (literal.spatio_temporal_attention(module, window) for window in x))
+    scores = module(x.transpose(0, 1))
+    assert_same(scores, (literal.spatio_temporal_attention(module, window) for window in x))
 
 
 @pytest.mark.parametrize(("layers", "groups", "timed"), [(2, 3, True), (1, 1, True), (3, 2, False)])
@@ -64,7 +74,7 @@ def test_grouping_equals_its_equations(x, layers, groups, timed):
     calendar = torch.randn(len(x), STEPS, 6).double()
     s = torch.randn(STATIONS, groups).double().softmax(dim=1)
     assert_same(
-        module(x, calendar, s, row_normalised(GEOGRAPHICAL)),
+        stations_first(module, x, calendar, s, row_normalised(GEOGRAPHICAL)),
         (literal.grouping(module, x[b], calendar[b], s, GEOGRAPHICAL) for b in range(len(x))),
     )
 
@@ -77,7 +87,7 @@ def test_the_hybrid_graph_and_its_polynomials_equal_their_equations():
         torch.testing.assert_close(terms, literal.chebyshev_terms(adjacency))
 
 
-@pytest.mark.parametrize("filters", [2, 7])
+@pytest.mark.parametrize("filters", [2, CHANNELS, 7])
 def test_graph_convolution_equals_its_equation(x, filters):
     module = disturbed(ChebyshevConvolution(CHANNELS, filters, 3))
     terms = torch.randn(len(x), 3, STATIONS, STATIONS).double()

@@ -17,8 +17,8 @@ def scaled_laplacian(adjacency: Tensor, added_degree: float = 0.0) -> Tensor:
 
 def chebyshev_terms(laplacian: Tensor, count: int) -> Tensor:
     """(..., term, station, station): T₀ = I, T₁ = L̃ and T_k = 2·L̃·T_(k−1) − T_(k−2)."""
-    identity = torch.eye(laplacian.shape[-1]).to(laplacian).expand_as(laplacian)
-    terms = [identity, laplacian]
+    identity = torch.eye(laplacian.shape[-1], dtype=laplacian.dtype, device=laplacian.device)
+    terms = [identity.expand_as(laplacian), laplacian]
     while len(terms) < count:
         terms.append(2 * laplacian @ terms[-1] - terms[-2])
     return torch.stack(terms[:count], dim=-3)
@@ -36,7 +36,13 @@ class ChebyshevConvolution(nn.Module):
     def forward(self, x: Tensor, terms: Tensor) -> Tensor:
         """`x` is (batch, station, any, channel), `terms` (batch or 1, term, station, station)."""
         count, channels, filters = self.theta.shape
-        if channels <= filters:
+        if channels == filters:  # term by term, which saves laying the terms side by side
+            first, *others = ((term @ x.flatten(2)).view(-1, channels) for term in terms.unbind(1))
+            summed = torch.addmm(self.bias, first, self.theta[0])
+            for spread, theta in zip(others, self.theta[1:], strict=True):
+                summed = summed.addmm_(spread, theta)
+            return summed.view(x.shape)
+        if channels < filters:
             spread = terms.flatten(1, 2) @ x.flatten(2)
             spread = rearrange(spread, "b (k n) (m c) -> b n m (k c)", k=count, c=channels)
             return nn.functional.linear(spread, self.theta.flatten(0, 1).T, self.bias)

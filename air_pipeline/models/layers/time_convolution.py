@@ -1,6 +1,7 @@
-"""Convolution along time, as one matrix product on channel-last tensors."""
+"""Convolution along time, on channel-last tensors."""
 
 import torch
+from einops import rearrange
 from torch import Tensor, nn
 
 
@@ -15,8 +16,9 @@ class TimeConvolution(nn.Module):
         self.taps = nn.Linear(3 * channels, filters, bias=bias)  # previous, same and next step
 
     def forward(self, x: Tensor) -> Tensor:
-        before, after = x.roll(1, dims=-2), x.roll(-1, dims=-2)
-        if not self.circular:
-            before[..., 0, :] = 0
-            after[..., -1, :] = 0
-        return self.taps(torch.cat([before, x, after], dim=-1))
+        if self.circular:
+            return self.taps(torch.cat([x.roll(1, dims=-2), x, x.roll(-1, dims=-2)], dim=-1))
+        kernel = rearrange(self.taps.weight, "f (tap c) -> f c 1 tap", tap=3)
+        image = x.reshape(len(x), -1, *x.shape[-2:]).permute(0, 3, 1, 2)  # channels stay last
+        filtered = nn.functional.conv2d(image, kernel, self.taps.bias, padding=(0, 1))
+        return filtered.permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)

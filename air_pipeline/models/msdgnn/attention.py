@@ -1,8 +1,13 @@
-"""The attention enhancement module."""
+"""The attention enhancement module. Activations are (station, batch, time, channel)."""
 
 import torch
 from einops import rearrange
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+
+from air_pipeline.models.msdgnn.narrow_heads import attend_narrowly
+
+NARROW = 512  # stations times a head's width; up to here, a CPU's fused kernel is the slower
 
 
 class StationAttention(nn.Module):
@@ -17,14 +22,24 @@ class StationAttention(nn.Module):
         self.output = nn.Linear(width, channels)
 
     def forward(self, x: Tensor) -> Tensor:
-        # With heads this narrow, keeping stations last is faster on a CPU than the fused kernel.
         scale = (self.query.out_features / self.heads) ** -0.5
-        weights = torch.cat([scale * self.query.weight, self.key.weight, self.value.weight])
-        q, k, v = rearrange(x @ weights.T, "b n t (p h d) -> p (b t h) d n", p=3, h=self.heads)
-        read = v @ (k.mT @ q).softmax(dim=1)
-        return x + self.output(
-            rearrange(read, "(b t h) d n -> b n t (h d)", b=len(x), h=self.heads)
-        )
+        weights = torch.stack([scale * self.query.weight, self.key.weight, self.value.weight])
+        if is_narrow(len(x), self.query.out_features // self.heads, x.device):
+            weights = rearrange(weights, "p (h d) c -> p d h c", h=self.heads)
+            qkv = weights.flatten(0, 2) @ x.flatten(0, 2).T
+            read = attend_narrowly(qkv.view(*weights.shape[:3], len(x), -1))
+            output = rearrange(self.output.weight, "c (h d) -> (d h) c", h=self.heads)
+            attended = torch.addmm(self.output.bias, read.view(len(output), -1).T, output)
+        else:
+            qkv = x @ weights.flatten(0, 1).T
+            q, k, v = rearrange(qkv, "n b t (p h d) -> p (b t) h n d", p=3, h=self.heads)
+            read = scaled_dot_product_attention(q, k, v, scale=1.0)
+            attended = self.output(rearrange(read, "bt h n d -> (n bt) (h d)"))
+        return x + attended.view_as(x)
+
+
+def is_narrow(stations: int, head_width: int, device: torch.device) -> bool:
+    return device.type == "cpu" and stations * head_width <= NARROW
 
 
 class SpatioTemporalAttention(nn.Module):
@@ -49,14 +64,15 @@ class SpatioTemporalAttention(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        batch, _, steps, channels = x.shape
-        by_u3, by_w3 = (x @ torch.stack([self.U3, self.W3], dim=1)).unbind(-1)  # (b, n, t)
+        by_u3, by_w3 = (torch.stack([self.U3, self.W3]) @ x.flatten(0, 2).T).view(2, *x.shape[:3])
 
-        by_u1 = (self.U1.expand(batch, 1, -1) @ x.flatten(2)).view(batch, steps, channels)
-        temporal = (self.Ve @ (by_u1 @ self.U2 @ by_u3 + self.be).sigmoid()).softmax(dim=-1)  # E
+        by_u1 = (self.U1[None] @ x.flatten(1)).view(x.shape[1:])  # (b, t, c)
+        scores = torch.baddbmm(self.be, by_u1 @ self.U2, by_u3.transpose(0, 1))
+        temporal = (self.Ve[None] @ scores.sigmoid()).softmax(dim=-1)  # E
 
-        by_w1 = (x * (self.W1 @ temporal)[:, None, :, None]).sum(dim=2)  # X̂W₁, (b, n, c)
-        scores = by_w1 @ self.W2 @ (temporal @ by_w3.mT)
+        over_time = (self.W1 @ temporal).repeat(len(x), 1)[:, None]
+        by_w1 = (over_time @ x.flatten(0, 1)).view(*x.shape[:2], -1)  # X̂W₁, (n, b, c)
+        scores = (by_w1 @ self.W2).transpose(0, 1) @ (temporal @ by_w3.permute(1, 2, 0))
         return (self.Vs @ (scores + self.bs).sigmoid()).softmax(dim=-1)
 
 

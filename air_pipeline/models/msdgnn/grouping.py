@@ -1,4 +1,7 @@
-"""The station grouping module: up from stations to groups, among groups, and down again."""
+"""The station grouping module: up from stations to groups, among groups, and down again.
+
+Activations are (station or group, batch, time, channel).
+"""
 
 import torch
 from torch import Tensor, nn
@@ -36,8 +39,8 @@ class PairLayer(nn.Module):
         self.extra = nn.Linear(extra, width, bias=False) if extra else None
 
     def forward(self, h: Tensor, extra: Tensor) -> Tensor:
-        """From (batch, group, time, width) to (batch, receiver, sender, time, width)."""
-        pairs = self.receiver(h)[:, :, None] + self.sender(h)[:, None]
+        """From (group, batch, time, width) to (receiver, sender, batch, time, width)."""
+        pairs = self.receiver(h)[:, None] + self.sender(h)
         if self.extra is not None:
             pairs += self.extra(extra)
         return pairs.relu_()
@@ -53,7 +56,9 @@ class Update(nn.Module):
         self.output = nn.Linear(width, width)
 
     def forward(self, h: Tensor, received: Tensor) -> Tensor:
-        return h + self.output((self.own(h) + self.received(received)).relu_())
+        rows = h.flatten(0, -2)  # autograd works in place on a matrix, but copies a view
+        hidden = self.own(rows).addmm_(received.flatten(0, -2), self.received.weight.T).relu_()
+        return self.output(hidden).add_(rows).view_as(h)
 
 
 class GroupLayer(nn.Module):
@@ -65,7 +70,7 @@ class GroupLayer(nn.Module):
         self.update = Update(width)
 
     def forward(self, h: Tensor, edges: Tensor) -> Tensor:
-        return self.update(h, self.message(h, edges).sum(dim=2))
+        return self.update(h, self.message(h, edges).sum(dim=1))
 
 
 class StationLayer(nn.Module):
@@ -77,7 +82,8 @@ class StationLayer(nn.Module):
         self.update = Update(width)
 
     def forward(self, x: Tensor, neighbours: Tensor) -> Tensor:
-        return self.update(x, _mixed(neighbours, self.message(x).relu()))
+        sent = self.message(x.flatten(0, -2)).relu_()
+        return self.update(x, _mixed(neighbours, sent.view_as(x)))
 
 
 class StationGrouping(nn.Module):
@@ -94,7 +100,7 @@ class StationGrouping(nn.Module):
         """`calendar` is (batch, time, 6), and the rows of `neighbours` average over them."""
         x = self.embed(x)
         h = _mixed((assignment / assignment.sum(dim=0)).T, x)  # H = SᵀX, as a weighted mean
-        edges = self.edges(h, calendar[:, None, None])  # T_ij
+        edges = self.edges(h, calendar)  # T_ij
         for layer in self.group_layers:
             h = layer(h, edges)
         x = x + _mixed(assignment, h)
@@ -104,5 +110,5 @@ class StationGrouping(nn.Module):
 
 
 def _mixed(matrix: Tensor, x: Tensor) -> Tensor:
-    """`matrix` applied to the station or group axis, without moving that axis."""
-    return torch.bmm(matrix.expand(len(x), -1, -1), x.flatten(2)).unflatten(2, x.shape[2:])
+    """`matrix` applied to the station or group axis."""
+    return (matrix @ x.flatten(1)).unflatten(1, x.shape[1:])

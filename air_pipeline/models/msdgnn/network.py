@@ -54,11 +54,11 @@ class Block(nn.Module):
         self.norm = nn.LayerNorm(filters)
 
     def forward(self, x: Tensor, calendar: Tensor, structure: Structure) -> Tensor:
-        z = self.across_stations(x)
+        z = self.across_stations(x.transpose(0, 1).contiguous())
         modulated = structure.terms * self.attention(z)[:, None]  # T_k ⊙ S_att
         if self.grouping is not None:
             z = self.grouping(z, calendar, structure.assignment, structure.neighbours)
-        z = self.over_graph(z, modulated).relu()
+        z = self.over_graph(z.transpose(0, 1), modulated).relu()
         return self.norm((self.over_time(z) + self.residual(x)).relu_())
 
 
