@@ -87,6 +87,7 @@ class Agcrn(PollutantForecaster[AgcrnSettings]):
     """
 
     settings_type = AgcrnSettings
+    is_launch_bound = True
     budgets: ClassVar[Mapping[Budget, Overrides]] = {
         "quick": {"hidden": 8},
         "paper": {"hidden": 64, "training": {"batch_size": 64, "patience": 15}},
@@ -98,4 +99,9 @@ class Agcrn(PollutantForecaster[AgcrnSettings]):
     def values_per_window(self) -> float:
         settings, stations = self.settings, len(self.context.stations)
         states = stations * self.context.task.history * settings.layers * settings.hidden
-        return 14 * states + 3 * stations**2 / settings.training.batch_size
+        return 14 * states
+
+    def fixed_values(self) -> float:
+        settings, stations = self.settings, len(self.context.stations)
+        drawn = 12 * settings.layers * settings.hidden**2  # each station's own weights
+        return stations * (3 * drawn + 5 * stations)

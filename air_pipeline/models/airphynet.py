@@ -22,6 +22,7 @@ from air_pipeline.models.layers.chebyshev import (
     chebyshev_terms,
     scaled_laplacian,
 )
+from air_pipeline.models.layers.runge_kutta import RungeKutta
 from air_pipeline.models.layers.sized import SizedForecaster
 from air_pipeline.models.neural import NeuralSettings
 from air_pipeline.networks.task import Budget
@@ -143,11 +144,13 @@ class AirPhyNetNetwork(nn.Module):
         self.encoder = Encoder(settings, len(graphs.coordinates))
         self.wind_graph = WindGraph(graphs, settings.wind_by_position)
         self.dynamics = Dynamics(settings, graphs.coordinates)
+        self.rk4 = RungeKutta(settings.solver_steps, horizon)
 
     def forward(self, inputs: Inputs[Tensor]) -> Tensor:
         past = inputs.past["recent"]
         assert past.weather is not None
-        wind = past.weather[:, -1, :, [WEATHER_CHANNELS.index(name) for name in WIND]].nan_to_num()
+        parts = [past.weather[:, -1, :, WEATHER_CHANNELS.index(name)] for name in WIND]
+        wind = torch.stack(parts, dim=-1).nan_to_num()
         # The added degree lets a light wind give a weak graph, which normalising would undo.
         terms = chebyshev_terms(scaled_laplacian(self.wind_graph(wind), added_degree=1.0), TERMS)
         start = self.encoder(past.readings)
@@ -158,20 +161,19 @@ class AirPhyNetNetwork(nn.Module):
 
     def solve(self, start: Tensor, wind_terms: Tensor) -> Tensor:
         """The (batch, lead, station) mean of the state. Time runs from 0 to 1 over the horizon."""
-        settings = self.settings
-        is_fixed = settings.solver == "rk4"
-        states = odeint(
-            lambda _, z: self.dynamics(z, wind_terms),
-            start,
-            torch.linspace(0, 1, self.horizon + 1).to(start),
-            method=settings.solver,
-            rtol=settings.tolerance,
-            atol=settings.tolerance,
-            options={"step_size": 1 / settings.solver_steps}
-            if is_fixed
-            else {"dtype": start.dtype},
-        )
-        return rearrange(states[1:].mean(dim=(-2, -1)), "lead b n -> b lead n")
+        if self.settings.solver == "rk4":
+            states = self.rk4.solve(lambda z: self.dynamics(z, wind_terms), start)
+        else:
+            states = odeint(
+                lambda _, z: self.dynamics(z, wind_terms),
+                start,
+                torch.linspace(0, 1, self.horizon + 1).to(start),
+                method="dopri5",
+                rtol=self.settings.tolerance,
+                atol=self.settings.tolerance,
+                options={"dtype": start.dtype},
+            )[1:]
+        return rearrange(states.mean(dim=(-2, -1)), "lead b n -> b lead n")
 
 
 class AirPhyNet(SizedForecaster[AirPhyNetSettings]):
@@ -193,6 +195,11 @@ class AirPhyNet(SizedForecaster[AirPhyNetSettings]):
     def needs(self) -> Needs:
         return Needs.recent(self.context.task, past_weather=True)
 
+    @property
+    def is_launch_bound(self) -> bool:  # type: ignore[override]
+        """dopri5 reads its error back at every step, which a CUDA graph cannot do."""
+        return self.settings.solver == "rk4"
+
     def build(self) -> nn.Module:
         channels = self.context.scaler.weather_channels
         if not set(WIND) <= set(channels):
@@ -206,3 +213,6 @@ class AirPhyNet(SizedForecaster[AirPhyNetSettings]):
         encoding = 7 * self.context.task.history * settings.hidden
         solving = calls * settings.samples * (2 * settings.filters + 20 * settings.latent)
         return stations * (encoding + solving + (8 + TERMS * calls) * stations)
+
+    def fixed_values(self) -> float:
+        return 12 * len(self.context.stations) ** 2  # mostly the distances, in double precision

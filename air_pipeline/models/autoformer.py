@@ -20,10 +20,12 @@ from air_pipeline.models.layers.step_tokens import (
     StepTokenSettings,
     decoder_steps,
     token_values,
+    token_weights,
 )
 from air_pipeline.models.layers.time_convolution import TimeConvolution
 from air_pipeline.models.layers.transformer import feed_forward
 from air_pipeline.networks.task import Budget
+from air_pipeline.training.precision import mixed_precision, widened
 from air_pipeline.windows.inputs import Inputs
 
 
@@ -51,7 +53,8 @@ class Decomposition(nn.Module):
         self.register_buffer("average", average, persistent=False)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        trend = torch.bmm(self.average.expand(len(x), -1, -1), x)
+        with mixed_precision(x.device, enabled=False):  # rounded weights would not sum to one
+            trend = torch.bmm(self.average.expand(len(x), -1, -1), widened(x))
         return x - trend, trend
 
 
@@ -71,8 +74,8 @@ class AutoCorrelation(nn.Module):
     def forward(self, x: Tensor, source: Tensor) -> Tensor:
         steps = x.shape[1]
         resized = pad(self.key_and_value(source), (0, 0, 0, steps - source.shape[1]))
-        k, v = resized.chunk(2, dim=-1)
-        spectrum = torch.fft.rfft(self.query(x), dim=1) * torch.fft.rfft(k, dim=1).conj()
+        q, (k, v) = widened(self.query(x)), widened(resized).chunk(2, dim=-1)
+        spectrum = torch.fft.rfft(q, dim=1) * torch.fft.rfft(k, dim=1).conj()
         correlation = torch.fft.irfft(spectrum.mean(dim=-1), n=steps)  # (batch, delay)
 
         best = correlation.topk(max(1, min(steps, int(self.factor * math.log(steps)))))
@@ -179,6 +182,7 @@ class Autoformer(PollutantForecaster[AutoformerSettings]):
     """
 
     settings_type = AutoformerSettings
+    suits_mixed_precision = True
     budgets: ClassVar[Mapping[Budget, Overrides]] = {
         "quick": {"width": 16, "feed_forward": 32},
         "paper": {
@@ -194,3 +198,6 @@ class Autoformer(PollutantForecaster[AutoformerSettings]):
 
     def values_per_window(self) -> float:
         return token_values(self.settings, self.context)
+
+    def fixed_values(self) -> float:
+        return token_weights(self.settings, self.context)

@@ -37,6 +37,7 @@ class Context(Layout):
 
     scaler: Scaler
     trained_until: pd.Timestamp | None = None  # the end of the training period
+    is_loaded: bool = False  # from disk, to forecast, so the memory to train is not asked for
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from air_pipeline.models.contract import Overrides
 from air_pipeline.models.layers.attention import attention_to
 from air_pipeline.models.layers.pollutants import PollutantForecaster
+from air_pipeline.models.layers.sized import WEIGHT_COPIES
 from air_pipeline.models.layers.transformer import AttentionBlock, MultiHeadSettings
 from air_pipeline.networks.task import Budget
 from air_pipeline.windows.inputs import Inputs
@@ -135,6 +136,7 @@ class Crossformer(PollutantForecaster[CrossformerSettings]):
     """
 
     settings_type = CrossformerSettings
+    suits_mixed_precision = True
     budgets: ClassVar[Mapping[Budget, Overrides]] = {
         "quick": {"width": 16, "feed_forward": 32},
         "paper": {
@@ -161,3 +163,8 @@ class Crossformer(PollutantForecaster[CrossformerSettings]):
         ) / settings.segment
         tokens = segments * (len(self.context.stations) + settings.routers / 4)
         return tokens * (18 * settings.width + 4 * settings.feed_forward)
+
+    def fixed_values(self) -> float:
+        settings, task = self.settings, self.context.task
+        positions = len(self.context.stations) * (task.history + task.horizon) / settings.segment
+        return WEIGHT_COPIES * positions * settings.width

@@ -161,6 +161,7 @@ class Dgcrn(PollutantForecaster[DgcrnSettings]):
     """
 
     settings_type = DgcrnSettings
+    is_launch_bound = True
     budgets: ClassVar[Mapping[Budget, Overrides]] = {
         "quick": {"hidden": 8, "embedding": 8, "training": {"batch_size": 8}},
         "paper": {
@@ -187,14 +188,16 @@ class Dgcrn(PollutantForecaster[DgcrnSettings]):
         per_station = (10 + 10 * settings.hops) * (settings.hidden + 4) + 6 * settings.embedding
         return (task.history + task.horizon) * stations * (per_station + 5 * stations)
 
+    def fixed_values(self) -> float:
+        return 7 * len(self.context.stations) ** 2
+
     def loss(self, inputs: Inputs[Tensor], targets: Tensor, done: float) -> Tensor:
         """The loss over the leads that the curriculum has reached, with scheduled sampling."""
         targets = targets[:, : self.leads_trained(done)]
-        is_taught = torch.rand(targets.shape[1], 1).to(targets) < self.share_taught(done)
+        is_taught = torch.rand(targets.shape[1], 1, device=targets.device) < self.share_taught(done)
         truth = self.module.to_standard(targets[..., None])[..., 0]
         taught = torch.where(is_taught & ~targets.isnan(), truth, torch.nan)
-        forecast = self.module.network(self.module.standardise(inputs), taught)
-        return self.distance(self.module.to_concentration(forecast), targets)
+        return self.replay(self.forecast_loss, inputs, targets, taught)
 
     def leads_trained(self, done: float) -> int:
         horizon, until = self.context.task.horizon, self.settings.curriculum

@@ -17,10 +17,12 @@ from air_pipeline.models.layers.step_tokens import (
     StepTokenSettings,
     decoder_steps,
     token_values,
+    token_weights,
 )
 from air_pipeline.models.layers.time_convolution import TimeConvolution
 from air_pipeline.models.layers.transformer import AddAndNorm, AttentionBlock, MultiHeadSettings
 from air_pipeline.networks.task import Budget
+from air_pipeline.training.precision import widened
 from air_pipeline.windows.inputs import Inputs
 
 
@@ -47,8 +49,9 @@ class ProbSparseAttention(Attention):
         visible = torch.arange(k.shape[2], device=k.device) <= top if self.causal else None
         rows = top.expand(-1, -1, -1, q.shape[-1])
         attended = scaled_dot_product_attention(q.gather(2, rows), k, v, visible)
+        v = widened(v)
         lazy = v.cumsum(dim=2) if self.causal else v.mean(dim=2, keepdim=True).expand_as(v)
-        return lazy.scatter(2, rows, attended)
+        return lazy.scatter(2, rows, widened(attended))
 
     @torch.no_grad()
     def sparsity(self, q: Tensor, k: Tensor) -> Tensor:
@@ -123,6 +126,7 @@ class Informer(PollutantForecaster[InformerSettings]):
     """
 
     settings_type = InformerSettings
+    suits_mixed_precision = True
     budgets: ClassVar[Mapping[Budget, Overrides]] = {
         "quick": {"width": 16, "feed_forward": 32},
         "paper": {
@@ -138,3 +142,6 @@ class Informer(PollutantForecaster[InformerSettings]):
 
     def values_per_window(self) -> float:
         return token_values(self.settings, self.context)
+
+    def fixed_values(self) -> float:
+        return token_weights(self.settings, self.context)

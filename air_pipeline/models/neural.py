@@ -1,10 +1,12 @@
 """The contract, carried out for any torch network."""
 
+import operator
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 import torch
@@ -14,10 +16,13 @@ from air_pipeline.models.contract import Context, Forecast, Forecaster, Override
 from air_pipeline.models.scaled import Scale, Scaled
 from air_pipeline.models.weather_mix import with_mixed_weather
 from air_pipeline.networks.task import Budget
-from air_pipeline.training.devices import choose_device
+from air_pipeline.training.devices import choose_device, own_card, send
 from air_pipeline.training.loop import train
 from air_pipeline.training.losses import LOSSES, masked_error
+from air_pipeline.training.precision import has_bfloat16
 from air_pipeline.training.recipe import Monitor, Recipe
+from air_pipeline.training.recorder import recorder_for
+from air_pipeline.training.replay import Replay
 from air_pipeline.windows.inputs import Inputs
 from air_pipeline.windows.windows import Windows
 
@@ -57,10 +62,14 @@ class NeuralForecaster(Forecaster[N]):
 
     settings_type = NeuralSettings
     is_random = True
+    # What a training on CUDA may do. docs/gpu.md says what each asks of a network.
+    suits_mixed_precision: ClassVar[bool] = False
+    is_launch_bound: ClassVar[bool] = False
 
     def __init__(self, settings: N, context: Context, seed: int) -> None:
         super().__init__(settings, context, seed)
         self.device = choose_device()
+        self.replay: Callable[..., Tensor] = operator.call  # on CUDA, through a recorded graph
         torch.manual_seed(seed)
         self.module = Scaled(self.build(), context.scaler, settings.scale).to(self.device)
 
@@ -74,7 +83,10 @@ class NeuralForecaster(Forecaster[N]):
 
     def loss(self, inputs: Inputs[Tensor], targets: Tensor, done: float) -> Tensor:
         """The loss of a batch in physical units. `done` is the share of training behind it."""
-        return self.distance(self.module(inputs), targets)
+        return self.replay(self.forecast_loss, inputs, targets)
+
+    def forecast_loss(self, inputs: Inputs[Tensor], targets: Tensor, *others: Tensor) -> Tensor:
+        return self.distance(self.module(inputs, *others), targets)
 
     def distance(self, forecast: Tensor, targets: Tensor) -> Tensor:
         """The recipe's loss between two concentrations, in training standard deviations."""
@@ -82,6 +94,30 @@ class NeuralForecaster(Forecaster[N]):
         return LOSSES[self.settings.training.loss](forecast / std, targets / std)
 
     def fit(
+        self, training: Windows[np.ndarray], validation: Windows[np.ndarray], monitor: Monitor
+    ) -> None:
+        with own_card(self.device, monitor.label) as device, self._training_on(device):
+            self._train(training, validation, monitor)
+
+    @contextmanager
+    def _training_on(self, device: torch.device) -> Iterator[None]:
+        """Move to the device for good, and use what it offers for as long as the training lasts."""
+        self.device, recipe = device, self.settings.training
+        self.module.to(device)
+        tensors = {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+        vars(self).update({name: value.to(device) for name, value in tensors.items()})
+
+        may_mix = self.suits_mixed_precision and recipe.mixed_precision
+        self.module.trains_mixed = may_mix and has_bfloat16(device)
+        if self.is_launch_bound and recipe.cuda_graphs and (recorder := recorder_for(device)):
+            self.replay = Replay(self.module, recorder)
+        try:
+            yield
+        finally:
+            self.replay, self.module.trains_mixed = operator.call, False
+            self.module.zero_grad()
+
+    def _train(
         self, training: Windows[np.ndarray], validation: Windows[np.ndarray], monitor: Monitor
     ) -> None:
         recipe = self.settings.training
@@ -128,4 +164,4 @@ class NeuralForecaster(Forecaster[N]):
         self.module.load_state_dict({name: torch.tensor(value) for name, value in state.items()})
 
     def to_device(self, array: np.ndarray) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+        return send(array, self.device)

@@ -34,10 +34,13 @@ class NhitsSettings(NeuralSettings):
 class NhitsNetwork(nn.Module):
     """Lays each station's inputs out as the library's window of one series."""
 
+    channels: Tensor
+
     def __init__(self, width: int, context: Context, seed: int) -> None:
         super().__init__()
         weather = context.scaler.weather_channels
-        self.channels = [WEATHER_CHANNELS.index(name) for name in weather]
+        channels = torch.tensor([WEATHER_CHANNELS.index(name) for name in weather])
+        self.register_buffer("channels", channels, persistent=False)
         flags = ["has_weather"] if weather else []
         models = import_extra("neuralforecast.models", "nhits")
         logging.getLogger("lightning_fabric.utilities.seed").setLevel(logging.WARNING)
@@ -55,7 +58,7 @@ class NhitsNetwork(nn.Module):
         recent, (batch, stations) = inputs.past["recent"], inputs.latest.shape
         clock = torch.cat([recent.calendar, inputs.calendar], dim=1)[..., :CLOCK]
         known, static = [repeat(clock, "b t c -> b t n c", n=stations)], [inputs.latest]
-        if self.channels:
+        if len(self.channels):
             assert recent.weather is not None and inputs.weather is not None
             assert inputs.weather_is_forecast is not None
             weather = torch.cat([recent.weather, inputs.weather], dim=1)[..., self.channels]
@@ -84,6 +87,7 @@ class Nhits(NeuralForecaster[NhitsSettings]):
 
     settings_type = NhitsSettings
     takes_new_stations = True
+    suits_mixed_precision = True
     budgets: ClassVar[Mapping[Budget, Overrides]] = {
         "quick": {"width": 64},
         "paper": NhitsSettings().model_dump(),

@@ -6,6 +6,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from air_pipeline.training.precision import mixed_precision, widened
 from air_pipeline.windows.inputs import Inputs
 from air_pipeline.windows.scaling import Scaler
 
@@ -31,11 +32,15 @@ class Scaled(nn.Module):
         super().__init__()
         self.network = network
         self.scale = scale
+        self.trains_mixed = False  # scaling, losses and forecasts are in float32 either way
         for name, values in asdict(scaler).items():
             self.register_buffer(name, torch.tensor(values), persistent=False)
 
-    def forward(self, inputs: Inputs[Tensor]) -> Tensor:
-        return self.to_concentration(self.network(self.standardise(inputs)))
+    def forward(self, inputs: Inputs[Tensor], *others: Tensor) -> Tensor:
+        inputs = self.standardise(inputs)
+        with mixed_precision(inputs.latest.device, self.trains_mixed and self.training):
+            pm25 = self.network(inputs, *others)
+        return self.to_concentration(widened(pm25))
 
     def standardise(self, inputs: Inputs[Tensor]) -> Inputs[Tensor]:
         past = {

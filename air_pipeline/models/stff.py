@@ -11,10 +11,12 @@ import torch
 from einops import einsum, rearrange
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
-from torch.nn.functional import hardtanh, pad
+from torch.nn.functional import pad
 
 from air_pipeline.models.contract import Overrides
-from air_pipeline.models.neural import NeuralForecaster, NeuralSettings
+from air_pipeline.models.layers.sized import SizedForecaster
+from air_pipeline.models.neural import NeuralSettings
+from air_pipeline.models.stff_rollout import Weights, roll_out
 from air_pipeline.networks.task import Budget
 from air_pipeline.training.recipe import Recipe
 from air_pipeline.windows.inputs import Inputs
@@ -39,8 +41,7 @@ class StffNetwork(nn.Module):
     """The paper's parameters, evaluated without ever forming its long feature vector g.
 
     g is linear in the (L + 1)·M values of A^i X, so H is folded into the matrices that read g,
-    once per batch. Each step then slides those values along instead of recomputing them. Tensors
-    are (feature, station·batch), which makes every gate a contiguous block.
+    once per batch. `roll_out` then slides that window of values along instead of recomputing it.
     """
 
     powers: Tensor
@@ -80,35 +81,22 @@ class StffNetwork(nn.Module):
 
     def forward(self, inputs: Inputs[Tensor]) -> Tensor:
         past = rearrange(inputs.past["recent"].readings, "b t n 1 -> t n b")
-        _, stations, batch = past.shape
-        hidden, temporal = self.settings.hidden, self.settings.temporal
-        window = list(einsum(self.powers, past, "i n m, t m b -> t i n b").flatten(2))  # eq. 8, 9
-        ones = past.new_ones(1, stations * batch)  # carries the biases d
+        window = einsum(self.powers, past, "i n m, t m b -> t i n b")  # eq. 8, 9
+        window = rearrange(window, "t i n b -> (t i) (n b)").contiguous()
+        forecasts = roll_out(window, self.powers.flatten(0, 1), self._weights(), self.horizon)
+        return rearrange(forecasts, "lead (n b) -> b lead n", n=past.shape[1])
 
-        output_from_window = self._fold(self.C.weight[:, hidden * temporal :])
-        if temporal:
-            from_window = self._fold(self.S.weight, self.V).split([2 * hidden, hidden])
-            from_state = self.U.weight.split([2 * hidden, hidden])
-            output_from_state = self.C.weight[:, :hidden]
-            h = past.new_zeros(hidden, stations * batch)
-
-        forecasts = []
-        for _ in range(self.horizon):
-            z = torch.cat([*window[-self.history :], ones])  # stands for g, eq. 11
-            fused = output_from_window @ z
-            if temporal:
-                gates = (from_window[0] @ z).addmm_(from_state[0], h)
-                q, p = hardtanh(gates, 0.0, 1.0).chunk(2)  # eq. 12, 13
-                candidate = (from_window[1] @ z).addcmul_(q, from_state[1] @ h).tanh_()  # eq. 15
-                h = torch.lerp(h, candidate, p)  # eq. 14
-                fused.addmm_(output_from_state, h)  # eq. 16
-            x = torch.addmm(self.mlp.bias, self.mlp.weight, fused.relu_())  # eq. 17, 18
-            forecasts.append(x.view(stations, batch))
-            window.append((self.powers.flatten(0, 1) @ forecasts[-1]).view(-1, stations * batch))
-        return rearrange(forecasts, "lead n b -> b lead n")
+    def _weights(self) -> Weights:
+        hidden = self.settings.hidden
+        state = hidden * self.settings.temporal
+        C_h, C_g = self.C.weight[:, :state], self.C.weight[:, state:]
+        on_z, U = self._fold(C_g), C_g.new_zeros(0, 0)
+        if self.settings.temporal:
+            on_z, U = torch.cat([self._fold(self.S.weight, self.V), on_z]), self.U.weight
+        return Weights(on_z, U, C_h, self.mlp.weight, self.mlp.bias)
 
     def _fold(self, on_g: Tensor, on_x: nn.Linear | None = None) -> Tensor:
-        """The matrix that does to the window what `on_g` does to g and `on_x` to the latest x."""
+        """The matrix that does to z what `on_g` does to g and `on_x` to the latest x."""
         orders = len(self.powers)
         latest, bias = on_g[:, -1:], torch.zeros_like(on_g[:, -1:])
         if on_x is not None:
@@ -120,8 +108,9 @@ class StffNetwork(nn.Module):
         return torch.cat([folded, bias], dim=1)
 
 
-class Stff(NeuralForecaster[StffSettings]):
+class Stff(SizedForecaster[StffSettings]):
     settings_type = StffSettings
+    is_launch_bound = True
     budgets: ClassVar[Mapping[Budget, Overrides]] = {
         "paper": {
             "initial_persistence": None,
@@ -141,3 +130,12 @@ class Stff(NeuralForecaster[StffSettings]):
         if self.settings.initial_persistence:
             network.start_as_persistence(self.settings.initial_persistence**task.step_h)
         return network
+
+    def values_per_window(self) -> float:
+        settings, task = self.settings, self.context.task
+        units = task.horizon * (settings.hidden * (1 + 5 * settings.temporal) + 8)
+        series = 2 * (task.history + task.horizon) * (settings.order + 1)
+        return len(self.context.stations) * (units + series)
+
+    def fixed_values(self) -> float:
+        return (3 * self.settings.order + 3) * len(self.context.stations) ** 2

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -28,11 +29,16 @@ class TrainingState:
     best: Weights = field(default_factory=dict)
     rounds: list[Round] = field(default_factory=list)
 
+    @cached_property
+    def weights(self) -> dict[str, nn.Parameter]:
+        """Listed once, as walking a deep module at every step takes milliseconds."""
+        return dict(self.module.named_parameters())
+
     def save(self, path: Path) -> None:
         groups = {"module": self.module.state_dict(), "average": self.average, "best": self.best}
         groups |= {str(k): v for k, v in self.optimiser.state_dict()["state"].items()}
         tensors = {
-            f"{group}/{name}": value.contiguous()
+            f"{group}/{name}": value.cpu().contiguous()
             for group, values in groups.items()
             for name, value in values.items()
         }

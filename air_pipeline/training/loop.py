@@ -73,15 +73,15 @@ def _step(state: TrainingState, loss: Tensor, recipe: Recipe, step: int, total: 
         group["lr"] = recipe.learning_rate * _rate_factor(recipe, step, total)
     state.optimiser.zero_grad()
     loss.backward()
+    weights: list[Tensor] = list(state.weights.values())
     if recipe.clip_norm:
-        nn.utils.clip_grad_norm_(state.module.parameters(), recipe.clip_norm)
+        nn.utils.clip_grad_norm_(weights, recipe.clip_norm)
     state.optimiser.step()
 
     # The average forgets faster at first, so that the random initial weights do not linger.
     decay = min(recipe.average_decay, step / (step + 10))
     with torch.no_grad():
-        for name, weight in state.module.named_parameters():
-            state.average[name].lerp_(weight, 1 - decay)
+        torch._foreach_lerp_([state.average[name] for name in state.weights], weights, 1 - decay)
     return loss.detach()
 
 

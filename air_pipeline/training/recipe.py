@@ -26,6 +26,9 @@ class Recipe(Strict):
     steps_per_round: PositiveInt | None = 60  # None: one pass over the training windows
     patience: PositiveInt = 4  # rounds without a better validation MAE
     validation_windows: PositiveInt | None = 256  # None: all of them
+    # These two take effect on CUDA only, for the models that suit them.
+    mixed_precision: bool = True
+    cuda_graphs: bool = True
 
     def steps_in_round(self, windows: int) -> int:
         return self.steps_per_round or math.ceil(windows / self.batch_size)

@@ -1,6 +1,7 @@
 """Local days, laid over the steps around an issue time."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -30,11 +31,15 @@ def day_weights(task: Task) -> np.ndarray:
 def weighted_days(weights: Array, steps: Array) -> Array:
     """(batch, day, station) means. NaN for a day of which under three quarters is known."""
     is_known = steps == steps  # NaN differs from itself, in NumPy and in torch
-    values = steps * 1
-    values[~is_known] = 0
+    values = _where(is_known, steps, 0)
     share = weights @ (values * 0 + is_known)
-    share[share < MIN_DAY_SHARE - 1e-3] = np.nan
-    return weights @ values / share
+    return weights @ values / _where(share >= MIN_DAY_SHARE - 1e-3, share, np.nan)
+
+
+def _where(keep: Array, values: Array, other: float) -> Any:
+    if isinstance(values, np.ndarray):
+        return np.where(keep, values, other)
+    return values.where(keep, other)
 
 
 def day_means(

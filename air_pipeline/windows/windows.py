@@ -1,6 +1,6 @@
 """Windows onto a panel. None is stored: a batch is gathered when it is asked for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic
 
@@ -36,22 +36,23 @@ class Windows(Generic[Array]):
         panel, ahead = self.panel, self._ahead(issues)
         if issues.min() < self.needs.reach:
             raise ValueError("a window starts before the panel does")
+        chosen = self._chosen(stations)
         is_forecast = np.full(len(issues), self.weather_mode != "observed", np.float32)
         return Inputs(
             past={
-                name: self._segment(issues[:, None] + np.asarray(offsets), stations)
+                name: self._segment(self._steps(issues, offsets), chosen)
                 for name, offsets in self.needs.segments.items()
             },
-            latest=_gather(panel.latest, issues[:, None] - 1, stations)[:, 0],
+            latest=_gather(panel.latest, self._steps(issues, [-1]), chosen)[:, 0],
             calendar=panel.calendar[ahead],
             hour=panel.hour[ahead],
-            weather=self._future_weather(issues, stations) if self.needs.future_weather else None,
+            weather=self._future_weather(issues, chosen) if self.needs.future_weather else None,
             weather_is_forecast=self.convert(is_forecast) if self.needs.future_weather else None,
         )
 
     def targets(self, issues: np.ndarray, stations: np.ndarray | None = None) -> Array:
         """(batch, lead, station) PM2.5, NaN where it was not observed."""
-        return _gather(self.panel.targets, self._ahead(issues), stations)
+        return _gather(self.panel.targets, self._ahead(issues), self._chosen(stations))
 
     def weather_modes(self) -> list[WeatherMode]:
         """The modes that give this model different inputs here. The first is the default."""
@@ -77,10 +78,17 @@ class Windows(Generic[Array]):
     def map(self, convert: Callable[[Any], Any]) -> "Windows[Any]":
         return replace(self, panel=self.panel.map(convert), convert=convert)
 
-    def _ahead(self, issues: np.ndarray) -> np.ndarray:
-        return issues[:, None] + np.arange(self.horizon)
+    def _steps(self, issues: np.ndarray, offsets: Sequence[int]) -> Array:
+        """Indices are converted like any array, as a GPU would stop to fetch NumPy's."""
+        return self.convert(issues[:, None] + np.asarray(offsets))
 
-    def _segment(self, steps: np.ndarray, stations: np.ndarray | None) -> Segment[Array]:
+    def _ahead(self, issues: np.ndarray) -> Array:
+        return self._steps(issues, range(self.horizon))
+
+    def _chosen(self, stations: np.ndarray | None) -> Array | None:
+        return None if stations is None else self.convert(stations)
+
+    def _segment(self, steps: Array, stations: Array | None) -> Segment[Array]:
         panel, pollutants = self.panel, slice(None if self.needs.co_pollutants else 1)
         return Segment(
             readings=_gather(panel.readings[..., pollutants], steps, stations),
@@ -91,7 +99,7 @@ class Windows(Generic[Array]):
             else None,
         )
 
-    def _future_weather(self, issues: np.ndarray, stations: np.ndarray | None) -> Array:
+    def _future_weather(self, issues: np.ndarray, stations: Array | None) -> Array:
         if self.weather_mode in ("none", "observed"):
             weather = _gather(self.panel.weather, self._ahead(issues), stations)
             return weather if self.weather_mode == "observed" else weather * np.nan
@@ -99,7 +107,7 @@ class Windows(Generic[Array]):
         return self.convert(self.outlook.forecasts(self.weather_mode, issues))
 
 
-def _gather(array: Array, steps: np.ndarray, stations: np.ndarray | None) -> Array:
+def _gather(array: Array, steps: Array, stations: Array | None) -> Array:
     return array[steps] if stations is None else array[steps[:, :, None], stations[:, None]]
 
 

@@ -1,6 +1,7 @@
 """What the published architectures promise beyond the contract: any task, and a size check."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from air_pipeline_tests.toy import mean_absolute_error, toy
 
 NAMES = ["msdgnn", "lstm", "agcrn", "dgcrn", "informer", "autoformer", "crossformer", "airphynet"]
 every_architecture = pytest.mark.parametrize("name", NAMES)
+every_sized_model = pytest.mark.parametrize("name", [*NAMES, "stff"])
 
 
 @every_architecture
@@ -62,19 +64,46 @@ def test_pm25_can_be_read_alone(name):
     assert np.isfinite(toy().forecast(model)).all()
 
 
+@cache
+def large_context(stations):
+    places = simulated_stations(stations, seed=1)
+    graphs = Graphs.build(places[["latitude", "longitude"]].to_numpy(), GraphSettings())
+    return replace(toy().context, stations=tuple(places["station"]), graphs=graphs, task=Task())
+
+
 @pytest.mark.parametrize("name", ["msdgnn", "dgcrn", "airphynet"])
 def test_a_national_network_is_refused_with_the_memory_it_would_need(name, monkeypatch):
     monkeypatch.setattr(memory, "memory_bytes", lambda _: 16e9)
-    places = simulated_stations(1683, seed=1)
-    graphs = Graphs.build(places[["latitude", "longitude"]].to_numpy(), GraphSettings())
-    context = replace(toy().context, stations=tuple(places["station"]), graphs=graphs, task=Task())
     kind = model_class(name)
 
     with pytest.raises(Unsupported, match=r"needs about [\d,.]+ GB to train on 1,683 stations"):
-        kind(kind.configure("standard"), context, 0)
+        kind(kind.configure("standard"), large_context(1683), 0)
 
 
-@every_architecture
+@pytest.mark.parametrize("name", ["stff", "msdgnn", "agcrn", "dgcrn", "airphynet"])
+def test_graphs_that_cannot_fit_are_refused_before_they_are_built(name, monkeypatch):
+    """Whatever the batch, and even to forecast."""
+    monkeypatch.setattr(memory, "memory_bytes", lambda _: 16e9)
+    kind = model_class(name)
+    monkeypatch.setattr(kind, "build", lambda _: pytest.fail("it was built"))
+    stations = tuple(map(str, range(40_000)))
+    context = replace(toy().context, stations=stations, is_loaded=True)
+
+    with pytest.raises(Unsupported, match="GB to forecast 40,000 stations"):
+        kind(kind.configure("quick"), context, 0)
+
+
+def test_a_machine_too_small_to_train_a_model_can_still_load_it(monkeypatch):
+    monkeypatch.setattr(memory, "memory_bytes", lambda _: 1e9)
+    kind, context = model_class("dgcrn"), large_context(100)
+    settings = kind.configure("standard")
+
+    with pytest.raises(Unsupported, match=r"lower training\.batch_size"):
+        kind(settings, context, 0)
+    assert kind(settings, replace(context, is_loaded=True), 0).state()
+
+
+@every_sized_model
 @pytest.mark.parametrize("stations", [6, 100])
 def test_the_memory_estimate_is_near_what_a_step_keeps(name, stations):
     network = toy(stations=stations, days=14)

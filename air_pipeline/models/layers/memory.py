@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from air_pipeline.errors import Unsupported
+from air_pipeline.training.devices import LESS_MEMORY
 
 BYTES_PER_VALUE = 4
 HEADROOM = 1.5  # for gradients in flight, the panel and the rest of the process
@@ -13,14 +14,15 @@ CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 ASSUMED_BYTES = 16e9  # where the system does not say
 
 
-def require_memory(values: float, stations: int, device: torch.device) -> None:
-    """Raise `Unsupported` unless a step that keeps `values` numbers for its gradients fits."""
+def require_memory(values: float, stations: int, device: torch.device, is_loaded: bool) -> None:
+    """Raise `Unsupported` unless so many numbers fit. A loaded model only has to forecast."""
     needed, present = values * BYTES_PER_VALUE * HEADROOM, memory_bytes(device)
     if needed > present:
+        work = "forecast" if is_loaded else "train on"
+        remedy = "use a larger one" if is_loaded else LESS_MEMORY
         raise Unsupported(
-            f"it needs about {needed / 1e9:,.1f} GB to train on {stations:,} stations, and this "
-            f"machine has {present / 1e9:,.1f} GB; lower training.batch_size in its settings, or "
-            "use fewer stations"
+            f"it needs about {needed / 1e9:,.1f} GB to {work} {stations:,} stations, and this "
+            f"{'GPU' if device.type == 'cuda' else 'machine'} has {present / 1e9:,.1f} GB; {remedy}"
         )
 
 

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from air_pipeline.models.contract import Context
+from air_pipeline.models.layers.sized import WEIGHT_COPIES
 from air_pipeline.models.layers.time_convolution import TimeConvolution
 from air_pipeline.models.layers.transformer import TransformerSettings
 from air_pipeline.networks.task import Task
@@ -70,6 +71,12 @@ def token_values(settings: StepTokenSettings, context: Context) -> float:
     tokens = settings.encoder_layers * history + settings.decoder_layers * decoded
     embedded = 3 * (history + decoded) * len(context.stations) * settings.channels
     return embedded + tokens * (16 * settings.width + 3 * settings.feed_forward)
+
+
+def token_weights(settings: StepTokenSettings, context: Context) -> float:
+    """The weights that read or write each station, with the copies that training keeps."""
+    per_station = settings.width * (6 * settings.channels + 1 + 3 * settings.decoder_layers)
+    return WEIGHT_COPIES * per_station * len(context.stations)
 
 
 def _sinusoids(steps: int, width: int) -> Tensor:

@@ -7,7 +7,8 @@ import numpy as np
 from torch import nn
 
 from air_pipeline.models.contract import Overrides
-from air_pipeline.models.layers.sized import SizedForecaster
+from air_pipeline.models.layers.sized import WEIGHT_COPIES, SizedForecaster
+from air_pipeline.models.msdgnn.attention import is_narrow
 from air_pipeline.models.msdgnn.network import MsdgnnNetwork
 from air_pipeline.models.msdgnn.segments import segments
 from air_pipeline.models.msdgnn.settings import MsdgnnSettings
@@ -21,6 +22,7 @@ class Msdgnn(SizedForecaster[MsdgnnSettings]):
     """
 
     settings_type = MsdgnnSettings
+    is_launch_bound = True
     budgets: ClassVar[Mapping[Budget, Overrides]] = {
         "quick": {"hidden": 8, "filters": 8},
         "paper": {
@@ -44,11 +46,16 @@ class Msdgnn(SizedForecaster[MsdgnnSettings]):
     def values_per_window(self) -> float:
         settings, stations = self.settings, len(self.context.stations)
         lengths = [len(steps) for steps in self.needs.segments.values()]
-        per_station = (9 + 4 * settings.layers) * settings.hidden + 7 * settings.filters
-        per_station += settings.heads * stations * settings.multi_head_attention
+        per_station = (9 + 4 * settings.layers) * settings.hidden + 5 * settings.filters
+        if is_narrow(stations, settings.hidden // settings.heads, self.device):
+            per_station += settings.heads * stations * settings.multi_head_attention
         per_step = stations * per_station + settings.groups**2 * settings.hidden * 3
         per_block = stations**2 * (3 + settings.chebyshev_terms)
         return settings.blocks * (sum(lengths) * per_step + len(lengths) * per_block)
+
+    def fixed_values(self) -> float:
+        attention = 2 * WEIGHT_COPIES * self.settings.blocks * len(self.needs.segments)  # V_s, b_s
+        return (attention + 8 + 3 * self.settings.chebyshev_terms) * len(self.context.stations) ** 2
 
     def station_groups(self) -> np.ndarray | None:
         """The learned (station, group) soft assignment, or None without grouping."""
