@@ -58,7 +58,7 @@ def timed(function, name):
 
 
 class Timer(importlib.abc.MetaPathFinder):
-    """Wraps the functions as their modules load, so that the command imports what it always does."""
+    """Wraps the functions as their modules load, so that nothing is imported early."""
 
     def find_spec(self, name, path, target=None):
         if name not in STAGES:

@@ -22,9 +22,9 @@ PAPER_BATCH = 32
 
 def _crps() -> str:
     """SQL for CRPS: twice the quantile loss, summed over the levels."""
-    columns = COLUMN_OF_LEVEL | {0.5: "forecast"}
+    excess = {q: f"(observed - {name})" for q, name in COLUMN_OF_LEVEL.items()} | {0.5: "-error"}
     return " + ".join(
-        f"{2 * width:.4f} * (observed - {columns[q]}) * ({q} - (observed < {columns[q]})::INT)"
+        f"{width:e} * abs({excess[q]}) + {width * (2 * q - 1):e} * {excess[q]}"
         for q, width in zip(QUANTILES, QUANTILE_WIDTHS, strict=True)
     )
 

@@ -25,10 +25,15 @@ def write_chunks(path: Path, network: str, chunks: Iterable[pa.Table]) -> int:
     tables = (chunk.add_column(0, "network", constant(network, len(chunk))) for chunk in chunks)
     first = next(tables)
     rows = len(first)
-    with (
-        replacing(path) as scratch,
-        pq.ParquetWriter(scratch, first.schema, compression="zstd", store_schema=False) as writer,
-    ):
+    # Forecast values never repeat, and trying a dictionary on them takes five times as long.
+    forecasts = [field.name for field in first.schema if field.type == pa.float32()]
+    options = {
+        "use_dictionary": [name for name in first.column_names if name not in forecasts],
+        "use_byte_stream_split": forecasts,
+        "compression": "zstd",
+        "store_schema": False,
+    }
+    with replacing(path) as scratch, pq.ParquetWriter(scratch, first.schema, **options) as writer:
         writer.write_table(first)
         for table in tables:
             writer.write_table(table)

@@ -1,4 +1,4 @@
-"""The schedule and the sensor under Dagster's real daemon, and the champion under MLflow's server."""
+"""The schedule and the sensor under Dagster's daemon, and the champion under MLflow's server."""
 
 import os
 import signal

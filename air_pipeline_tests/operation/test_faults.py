@@ -96,9 +96,10 @@ def test_a_corrupt_checkpoint_only_costs_the_training_that_it_held(village, monk
         path.write_bytes(path.read_bytes()[:-100])
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(TrainingState, "save", save_and_die)
+    monkeypatch.setattr(TrainingState, "save", save_and_die)
+    with pytest.raises(KeyboardInterrupt):
         village.night(AT)
+    monkeypatch.setattr(TrainingState, "save", save)
     assert any(village.root.glob("fits/*/*/checkpoint.*"))
 
     decision = village.night(AT)
