@@ -1,70 +1,54 @@
-"""The whole fit of plume against that of NHITS, both with weather, on a network's own data.
+"""The whole fit of plume against that of NHITS, both with weather, on `beijing`.
 
-python -m benchmarks.plume_fit [--network beijing] [--budget standard] [--repeats 1]
+python -m benchmarks.plume_fit [--budget standard]
 
-It reads the training and validation periods from the home in AIR_PIPELINE_HOME, where
-`air-pipeline run NETWORK` has built the windows. It needs the extra `nhits`.
+It needs AIR_PIPELINE_MIRROR and the extra `nhits`. NHITS takes minutes.
 """
 
 import argparse
-import sys
 from functools import partial
 from typing import get_args
 
-import torch
-
-from air_pipeline.errors import UserError
-from air_pipeline.models.catalog import model_class
-from air_pipeline.models.contract import Overrides
+from air_pipeline.models.contract import Forecaster
+from air_pipeline.models.prediction import mae_and_crps
 from air_pipeline.networks.task import Budget
-from air_pipeline.steps.fitting import SEEDS
-from air_pipeline.steps.windows import Dataset, load_dataset
-from air_pipeline.store.home import Home
-from air_pipeline.training.devices import choose_device
+from air_pipeline.steps.dataset import Dataset
 from air_pipeline.training.recipe import Monitor
 from air_pipeline.windows.splits import TEST
 from air_pipeline.windows.windows import learning_windows
-from benchmarks.timing import race
+from benchmarks.rivals import beijing, built, with_observed_weather
+from benchmarks.timing import Row, print_table, race
 
 RIVALS = ("plume", "nhits")
 ONE_STEP = {"training": {"rounds": 1, "steps_per_round": 1, "validation_windows": 1}}
 
 
-def fit(name: str, dataset: Dataset, budget: Budget, overrides: Overrides) -> None:
-    """Build the model and train it, with every validation that its budget asks for."""
-    kind, context = model_class(name), dataset.context(TEST)
-    model = kind(kind.configure(budget, overrides), context, SEEDS[0])
-    if not model.needs.future_weather:
-        raise UserError("This benchmark needs a network with weather.")
-    windows = learning_windows(
-        dataset.panel, dataset.splits[TEST], context.task, model.needs, dataset.outlook(TEST)
+def measure(budget: Budget = "standard") -> list[Row]:
+    with beijing() as dataset:
+        for name in RIVALS:  # neither should pay for imports, which NHITS has many more of
+            _fit(built(name, dataset, "quick", ONE_STEP), dataset)
+        models = {name: built(name, dataset, budget) for name in RIVALS}
+        seconds = race({name: partial(_fit, m, dataset) for name, m in models.items()}, repeats=1)
+        ours, theirs = (
+            mae_and_crps(model, with_observed_weather(model, dataset))[0]
+            for model in models.values()
+        )
+    note = (
+        f"`beijing`, budget {budget}, one seed. Test MAE to 72 h with observed weather: "
+        f"{ours:.2f} against {theirs:.2f} µg/m³, {ours / theirs - 1:+.0%}"
     )
-    model.fit(*windows, Monitor(name))
+    work, target = "`plume`, whole fit", "10 times faster, at 20% lower MAE"
+    return [Row(work, "NHITS with weather", seconds["plume"], seconds["nhits"], target, note)]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--network", default="beijing")
-    parser.add_argument("--budget", choices=get_args(Budget), default="standard")
-    parser.add_argument("--repeats", type=int, default=1)
-    options = parser.parse_args()
-
-    home = Home.locate()
-    dataset = load_dataset(home, home.network(options.network))
-    for name in RIVALS:  # neither should pay for imports, which NHITS has many more of
-        fit(name, dataset, "quick", ONE_STEP)
-    seconds = race(
-        {name: partial(fit, name, dataset, options.budget, {}) for name in RIVALS}, options.repeats
-    )
-    print(
-        f"{options.network}, budget {options.budget}, {choose_device()}, "
-        f"{torch.get_num_threads()} threads: nhits {seconds['nhits']:.1f} s, plume "
-        f"{seconds['plume']:.1f} s, ratio {seconds['nhits'] / seconds['plume']:.1f}"
-    )
+def _fit(model: Forecaster, dataset: Dataset) -> None:
+    """With every validation that its budget asks for."""
+    split, outlook = dataset.splits[TEST], dataset.outlook(TEST)
+    windows = learning_windows(dataset.panel, split, dataset.layout.task, model.needs, outlook)
+    model.fit(*windows, Monitor(type(model).__name__))
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except UserError as error:
-        sys.exit(str(error))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--budget", choices=get_args(Budget), default="standard")
+    print_table(measure(parser.parse_args().budget))
