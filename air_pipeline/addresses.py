@@ -6,6 +6,7 @@ from air_pipeline.errors import UserError
 
 HOST = "127.0.0.1"
 DEFAULT_PORTS = {"dagster": 3000, "mlflow": 5000, "reports": 8000}
+MLFLOW_SERVER_VARIABLE = "AIR_PIPELINE_MLFLOW_SERVER"  # a cluster's workers are given it
 
 
 def port_variable(service: str) -> str:
@@ -24,4 +25,6 @@ def address(service: str, path: str = "") -> str:
 
 
 def mlflow_run(experiment_id: str, run_id: str) -> str:
-    return address("mlflow", f"#/experiments/{experiment_id}/runs/{run_id}")
+    path = f"#/experiments/{experiment_id}/runs/{run_id}"
+    server = os.environ.get(MLFLOW_SERVER_VARIABLE)
+    return f"{server}/{path}" if server else address("mlflow", path)

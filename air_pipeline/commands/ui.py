@@ -11,21 +11,26 @@ from pathlib import Path
 
 from air_pipeline.addresses import DEFAULT_PORTS, HOST, address, port, port_variable
 from air_pipeline.commands.output import output
-from air_pipeline.defs.instance import open_instance
+from air_pipeline.defs.attendance import clearing_up
+from air_pipeline.defs.environment import shared_environment
+from air_pipeline.defs.instance import dagster_home, open_instance
 from air_pipeline.errors import UserError
 from air_pipeline.registry.artifacts import ROOT
 from air_pipeline.registry.client import tracking_uri
-from air_pipeline.store.home import HOME_VARIABLE, Home
+from air_pipeline.store.cluster import cluster_of
+from air_pipeline.store.home import Home
 
 STOP_WITHIN_S = 20
 
 
 def ui(home: Home) -> None:
-    for service in filter(_is_listening, DEFAULT_PORTS):
+    cluster = cluster_of(home)
+    ours = [service for service in DEFAULT_PORTS if not (cluster and service == "mlflow")]
+    for service in filter(_is_listening, ours):
         raise UserError(
             f"Port {port(service)} is in use. Stop what uses it, or set {port_variable(service)}."
         )
-    open_instance(home).dispose()
+    commands = {k: v for k, v in _commands(home).items() if k in (*ours, "daemon")}
     logs = home.root / "logs"
     for folder in (logs, home.reports):
         folder.mkdir(exist_ok=True)
@@ -33,9 +38,10 @@ def ui(home: Home) -> None:
         signal.signal(stop, signal.default_int_handler)
 
     servers: dict[str, subprocess.Popen[bytes]] = {}
-    with suppress(KeyboardInterrupt), ExitStack() as cleanup:
+    with suppress(KeyboardInterrupt), open_instance(home) as instance, ExitStack() as cleanup:
+        cleanup.enter_context(clearing_up(instance))
         cleanup.callback(_stop, servers)
-        for name, command in _commands(home).items():
+        for name, command in commands.items():
             servers[name] = subprocess.Popen(
                 [sys.executable, "-m", *command],
                 env=_environment(home),
@@ -46,7 +52,9 @@ def ui(home: Home) -> None:
                 start_new_session=True,
             )
         output.print(f"Starting on the home {home.root}. Ctrl-C stops everything.")
-        _watch(servers, logs)
+        if cluster:
+            output.print(f"{'mlflow':8} {cluster.mlflow}/")
+        _watch(servers, ours, logs)
 
 
 def _commands(home: Home) -> dict[str, list[str]]:
@@ -64,20 +72,17 @@ def _commands(home: Home) -> dict[str, list[str]]:
 
 
 def _environment(home: Home) -> dict[str, str]:
-    mirror = os.environ.get("AIR_PIPELINE_MIRROR")
     return os.environ | {
-        HOME_VARIABLE: str(home.root),
-        "AIR_PIPELINE_MIRROR": str(Path(mirror).expanduser().resolve()) if mirror else "",
-        "DAGSTER_HOME": str(home.dagster),
+        **shared_environment(home),
+        "DAGSTER_HOME": str(dagster_home(home)),
         "DAGSTER_DISABLE_TELEMETRY": "true",
         "MLFLOW_DISABLE_TELEMETRY": "true",
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # its workers take 40 s and 2 GB to start
     }
 
 
-def _watch(servers: dict[str, subprocess.Popen[bytes]], logs: Path) -> None:
+def _watch(servers: dict[str, subprocess.Popen[bytes]], starting: list[str], logs: Path) -> None:
     """Announce each interface once it answers, and return only by an exception."""
-    starting = list(DEFAULT_PORTS)
     while True:
         for name, server in servers.items():
             if server.poll() is not None:

@@ -5,7 +5,8 @@ telemetry:
 nux:
   enabled: false
 
-# A run whose process was killed stays "started", and would use up any limit for good.
+# A run that is killed as it starts stays "starting", and would use up any limit for good.
+# The pool `gpu` gets its limit, the number of cards, whenever a run starts.
 concurrency:
   runs:
     max_concurrent_runs: -1

@@ -6,9 +6,10 @@ import dagster as dg
 
 from air_pipeline.defs.data import windows
 from air_pipeline.defs.describe import describe, lineage
-from air_pipeline.defs.execution import training_step
+from air_pipeline.defs.execution import CLUSTER, training_step
 from air_pipeline.defs.partitions import NETWORKS
 from air_pipeline.defs.resources import Experiment, HomeResource
+from air_pipeline.defs.studies import spread_study
 from air_pipeline.models.catalog import catalog
 from air_pipeline.models.studies import STUDIES
 
@@ -38,6 +39,15 @@ def _training_asset(
     return asset
 
 
+def _study_asset(name: str) -> dg.AssetsDefinition:
+    """On one machine, a step for each fit would only add Dagster's cost of a step to each."""
+    description = f"The ablations and sweeps of {name}: each variant and seed, backtested."
+    if CLUSTER:
+        return spread_study(name, description)
+    step = "air_pipeline.steps.studies:run_study"
+    return _training_asset("studies", name, description, "pytorch", step)
+
+
 MODELS = {
     name: _training_asset(
         "models",
@@ -48,13 +58,4 @@ MODELS = {
     )
     for name, entry in catalog().items()
 }
-STUDY_ASSETS = {
-    name: _training_asset(
-        "studies",
-        name,
-        f"The ablations and sweeps of {name}: each variant and seed, backtested.",
-        "pytorch",
-        "air_pipeline.steps.studies:run_study",
-    )
-    for name in STUDIES
-}
+STUDY_ASSETS = {name: _study_asset(name) for name in STUDIES}

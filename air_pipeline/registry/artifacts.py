@@ -1,7 +1,8 @@
 """An artifact location that moves with the home.
 
 MLflow stores artifact paths absolute. Ours are `air-pipeline:/artifacts/...` instead, and this
-MLflow plug-in finds them beside whichever database they were read from.
+MLflow plug-in finds them beside whichever database they were read from, or else, as with a
+server, in the home.
 """
 
 from pathlib import Path
@@ -25,8 +26,8 @@ def home_artifacts(
 
     from air_pipeline.store.home import Home
 
-    databases = [tracking_uri, registry_uri, mlflow.get_tracking_uri()]
-    files = [Path(unquote(uri.removeprefix(SQLITE))) for uri in databases if uri]
+    stores = filter(None, [tracking_uri, registry_uri, mlflow.get_tracking_uri()])
+    files = [Path(unquote(uri.removeprefix(SQLITE))) for uri in stores if uri.startswith(SQLITE)]
     folder = next((file.parent for file in files if file.is_file()), Home.locate().mlflow)
     path = folder / validate_path_is_safe(urlsplit(artifact_uri).path.lstrip("/"))
     return LocalArtifactRepository(path.resolve().as_uri(), tracking_uri, registry_uri)

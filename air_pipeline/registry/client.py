@@ -1,4 +1,4 @@
-"""The home's MLflow database, which serves both tracking and the registry."""
+"""The home's MLflow database or a cluster's server, for both tracking and the registry."""
 
 import logging
 from functools import cache
@@ -10,15 +10,19 @@ from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
 from air_pipeline.atomic import replacing
 from air_pipeline.registry.artifacts import ROOT, SQLITE
+from air_pipeline.registry.location import DATABASE, require_server
+from air_pipeline.store.cluster import cluster_of
 from air_pipeline.store.home import Home
 
 logging.getLogger("mlflow").setLevel(logging.WARNING)
 
 
 def tracking_uri(home: Home) -> str:
-    """The database's address. Creating it is not safe in parallel or half way, so it is locked."""
-    database = home.mlflow / "mlflow.db"
-    with home.lock("mlflow"):
+    if cluster := cluster_of(home):
+        require_server(home, cluster)
+        return cluster.mlflow
+    database = home.mlflow / DATABASE
+    with home.lock("mlflow"):  # creating it is not safe in parallel or half way
         if not database.exists():
             with replacing(database) as scratch:
                 SqlAlchemyStore(_uri(scratch), ROOT).engine.dispose()

@@ -10,6 +10,7 @@ from air_pipeline.store.home import Home
 
 FILE = "cluster.toml"
 POSTGRES_VARIABLE = "AIR_PIPELINE_POSTGRES"  # holds a password, so it stays out of the file
+ANSWER_WITHIN_S = 10  # for each of the services
 
 
 class Cluster(Strict):
