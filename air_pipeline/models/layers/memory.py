@@ -9,7 +9,7 @@ from air_pipeline.errors import Unsupported
 from air_pipeline.training.devices import LESS_MEMORY
 
 BYTES_PER_VALUE = 4
-HEADROOM = 1.5  # for gradients in flight, the panel and the rest of the process
+HEADROOM = 2.0  # for gradients in flight, the allocator's slack and the rest of the process
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 ASSUMED_BYTES = 16e9  # where the system does not say
 
