@@ -21,7 +21,7 @@ def run(
     chosen = {*BASELINES, *_names(models, default=network.models, everything=catalog())}
     check_settings(network, chosen, budget)
     leave_out = [f"models/{name}" for name in catalog() if name not in chosen]
-    leave_out += ["champion", "forecast"] * folds
+    leave_out += ["champion", "forecast", "forecast_page"] * folds
     console.print(f"Running {network.label} at the {budget} budget")
     made = launch(home, network, "comparison", _experiment(budget, seeds, folds), leave_out)
 
@@ -34,6 +34,7 @@ def run(
     output.print(f"\n{report['verdict']}")
     if not folds:
         output.print(describe_forecast(network, made["forecast"]))
+    output.print(f"Pages: {home.reports / 'index.html'}")
     output.print(f"Report: {home.root / report['file']}")
 
 

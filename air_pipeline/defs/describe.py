@@ -1,11 +1,14 @@
 """A step's outcome as Dagster metadata, and as a line on the console."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import dagster as dg
 
 from air_pipeline import addresses
+from air_pipeline.defs import previews
 from air_pipeline.progress import console
+from air_pipeline.store.home import Home
 from air_pipeline.store.stamps import Outcome
 
 MLFLOW_TAG = "mlflow"
@@ -34,6 +37,10 @@ def describe(
     if "mlflow_run_ids" in facts:
         tag = {f"{MLFLOW_TAG}/{'.'.join(key.path)}": facts["mlflow_run_ids"][0]}
         context.instance.add_run_tags(context.run.run_id, tag)
+    subject = Home.locate(), context.partition_key, key.path[0], facts
+    config: Mapping[str, Any] = context.run.run_config
+    folds = config.get("resources", {}).get("experiment", {}).get("config", {}).get("folds", False)
+    facts = facts | previews.contents(*subject) | previews.links(*subject, folds)
     metadata = dict(_entry(name, value) for name, value in facts.items())
     return dg.MaterializeResult(asset_key=key, metadata=metadata | {"reused": outcome.reused})
 
@@ -59,12 +66,11 @@ def _entry(name: str, value: Any) -> tuple[str, Any]:
     if name == "columns":
         return "dagster/column_schema", dg.TableSchema.from_name_type_dict(value)
     if name == "plot":
-        return name, dg.MetadataValue.md(f"![Error by lead]({value})")
+        return name, dg.MetadataValue.md(f"![The main figure of the page]({value})")
     if name == "verdict":
         return name, " ".join(value)
     if name.endswith("_url"):
         return name, dg.MetadataValue.url(value)
-    if name in ("leaderboard", "gaps") and value:
-        schema = dg.TableSchema.from_name_type_dict(dict.fromkeys(value[0], "string"))
-        return name, dg.MetadataValue.table([dg.TableRecord(row) for row in value], schema)
+    if name in ("leaderboard", "gaps", "preview") and value:
+        return name, previews.table(value)
     return name, value

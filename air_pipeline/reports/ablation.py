@@ -12,15 +12,13 @@ from air_pipeline.models.catalog import BASELINES
 from air_pipeline.models.studies import FULL, STUDIES
 from air_pipeline.networks.schema import Network
 from air_pipeline.networks.task import WeatherMode
-from air_pipeline.reports.figures.ablations import ablation_bars, sweep_curves
+from air_pipeline.reports.figures.ablations import intervals, sweep_curves
 from air_pipeline.reports.figures.maps import group_map
-from air_pipeline.reports.figures.style import data_uri
-from air_pipeline.reports.page import Page, Picture, Section, Table
+from air_pipeline.reports.page import Page, Part, Picture, Section, Table
 from air_pipeline.reports.tables import (
-    COLUMNS,
-    cells,
     difference_table,
-    lineage_table,
+    formatted,
+    lineage_tables,
     score_grid,
 )
 from air_pipeline.reports.weather import MEANINGS
@@ -69,9 +67,11 @@ class StudyResult:
             + MEANINGS[self.mode]
         )
         bars = Picture(
-            "To the right of zero, the model is worse without the part. Lines are the intervals "
-            "of the table below, and a hollow bar is not shown to be beyond noise.",
-            data_uri(ablation_bars(self.ablations)),
+            f"{self.model}-parts",
+            "To the right of zero, the model is worse without the part. Lines are 95% intervals, "
+            "and a hollow mark is not shown to be beyond noise.",
+            intervals(self.ablations, "Change in MAE against the full model (µg/m³)"),
+            "What each part is worth",
         )
         tables = [
             Table(f"{self.model}-ablations", caption, score_grid(scores, order, SHOWN), scores),
@@ -89,10 +89,11 @@ class StudyResult:
         differences = alike.differences(labels, against=FULL)
         scores = alike.scores().merge(differences, on=["label", "hours"])
         curves = Picture(
-            "Change against the default setting, with 95% intervals."
+            f"{self.model}-curves",
+            "Below zero, a value beats the default setting. Upright lines are 95% intervals."
             + " They come from one seed, so compare a change with the spread over seeds above too."
             * (len(seeds) == 1),
-            data_uri(sweep_curves(differences, sweeps)),
+            sweep_curves(differences, sweeps),
         )
         grid = score_grid(scores, labels, SHOWN)
         table = Table(f"{self.model}-sweeps", "Cumulative scores of each value.", grid, scores)
@@ -112,15 +113,17 @@ class StudyResult:
             "Stations": scores["stations"].astype("str"),
             "Membership": scores["membership"].map("{:.2f}".format),
             "Observed std": scores["observed_std"].map("{:.1f}".format),
-        } | {COLUMNS[metric][0]: cells(scores, metric) for metric in SHOWN}
+            **formatted(scores, SHOWN),
+        }
         caption = (
             "Scores over all leads. Membership is the stations' mean weight on their own group: "
             "near one over the number of groups, the grouping says little."
         )
-        parts: list[str | Table | Picture] = [
+        parts: list[Part] = [
             Picture(
+                f"{self.model}-group-map",
                 f"Each station in its most probable group, as learned with seed {fit.seed}.",
-                data_uri(group_map(self.groups)),
+                group_map(self.groups),
             ),
             Table(
                 f"{self.model}-groups",
@@ -132,16 +135,35 @@ class StudyResult:
         return [Section(f"{self.model}: learned groups", parts)]
 
 
+def _headline(studies: Sequence[StudyResult]) -> str:
+    rows = pd.concat([study.ablations.assign(model=study.model) for study in studies])
+    if rows["low"].isna().all():
+        return "The test period is too short to tell what any part is worth."
+    if (clear := rows[rows["verdict"] == "worse"]).empty:
+        return "No part of a model is shown to help beyond noise."
+    row = clear.sort_values("estimate").iloc[-1]
+    return (
+        f"The largest effect beyond noise: with {row['label']}, the MAE of {row['model']} to "
+        f"{row['hours']} h rises by {row['estimate']:.1f} µg/m³."
+    )
+
+
 def ablation_page(
     network: Network, period: str, studies: Sequence[StudyResult], skipped: Mapping[str, str]
 ) -> Page:
     notes = [f"The study of {model} did not run ({reason})." for model, reason in skipped.items()]
     sections = [section for study in studies for section in study.sections()]
-    lineage = [lineage_table(f"{study.model}-lineage", study.variants) for study in studies]
+    lineage = [
+        table
+        for study in studies
+        for table in lineage_tables(f"{study.model}-", study.variants, study.variants[FULL][0])
+    ]
     return Page(
+        network,
         title=f"Ablations on {network.label}",
-        subtitle=". ".join(filter(None, [network.title, period])),
-        verdict=[*(study.verdict() for study in studies), *notes],
+        subtitle=f"Each model again, with one part taken out at a time. {period}",
+        verdict=[_headline(studies), *(study.verdict() for study in studies), *notes],
         sections=[*sections, Section("Lineage", lineage)],
-        credit=network.credit,
+        plot=next(part.figure for part in sections[0].parts if isinstance(part, Picture)),
+        is_for_papers=True,
     )

@@ -9,12 +9,15 @@ import pandas as pd
 from air_pipeline.evaluation.comparison import REFERENCE, Comparison
 from air_pipeline.networks.schema import Network
 from air_pipeline.networks.task import WeatherMode
+from air_pipeline.reports import words
 from air_pipeline.reports.figures import errors, maps
+from air_pipeline.reports.figures.ablations import intervals
+from air_pipeline.reports.figures.figure import Figure
 from air_pipeline.reports.figures.series import observed_and_forecast
-from air_pipeline.reports.figures.style import Looks, data_uri, looks_of
-from air_pipeline.reports.page import Page, Picture, Section, Table
-from air_pipeline.reports.tables import difference_table, lineage_table, score_grid
-from air_pipeline.reports.weather import MEANINGS, uncertainty_sections, weather_section
+from air_pipeline.reports.figures.style import Looks, looks_of
+from air_pipeline.reports.page import Page, Part, Picture, Section, Table
+from air_pipeline.reports.tables import difference_table, lineage_tables, score_grid
+from air_pipeline.reports.weather import MEANINGS, Scored, uncertainty_sections, weather_section
 from air_pipeline.store.fits import Fit
 
 
@@ -22,7 +25,7 @@ from air_pipeline.store.fits import Fit
 class Evaluation:
     network: Network
     period: str
-    by_mode: Mapping[WeatherMode, Comparison]  # the default mode first
+    by_mode: Mapping[WeatherMode, Scored]  # the default mode first
     contestants: Mapping[str, Sequence[Fit]]
     skipped: Mapping[str, str]  # models that could not run, and why
     stations: pd.DataFrame
@@ -34,15 +37,15 @@ class Evaluation:
 
     @property
     def comparison(self) -> Comparison:
-        return self.by_mode[self.mode]
+        return self.by_mode[self.mode].comparison
 
     @cached_property
     def order(self) -> list[str]:
         return self.comparison.ranking()
 
-    @cached_property
+    @property
     def scores(self) -> pd.DataFrame:
-        return self.comparison.scores()
+        return self.by_mode[self.mode].scores
 
     @cached_property
     def looks(self) -> Looks:
@@ -69,7 +72,7 @@ class Evaluation:
     def leaderboard(self) -> pd.DataFrame:
         """The headline table, with one header row."""
         last = self.scores[self.scores["hours"] == self.scores["hours"].max()]
-        days = self.comparison.exceedances()
+        days = self.by_mode[self.mode].days
         parts = [
             score_grid(self.scores, self.order, ["mae"]),
             score_grid(last, self.order, ["rmse", "bias", "skill"]),
@@ -95,38 +98,56 @@ class Evaluation:
         if verdicts["low"].isna().any():
             second = "The test period is too short to tell whether any difference is beyond noise."
         elif len(close):
-            second = f"Its lead over {', '.join(close)} is within noise."
+            second = f"Its lead over {words.listed(list(close), 20)} is within noise."
         else:
             second = "Its lead over every other model is beyond noise."
+        runner_up = self.order[1]
+        margin = f"Next is {runner_up}, {verdicts['estimate'][runner_up]:.1f} µg/m³ behind."
         notes = [f"{model} did not run: {reason}." for model, reason in self.skipped.items()]
         if len({fits[0].budget for fits in self.contestants.values()}) > 1:
             notes.append("The models were trained at different budgets, which the table names.")
-        return [f"{first}.", second, *notes]
+        return [f"{first}.", f"{second} {margin}", *notes]
 
     def page(self, examples: Mapping[str, pd.DataFrame]) -> Page:
         """`examples` hold the leader's forecasts at its best and worst stations, by title."""
-        users = [label for label, fits in self.contestants.items() if fits[0].uses_weather]
+        users = [label for label in self.order if self.contestants[label][0].uses_weather]
+        leads = errors.by_lead(
+            self.by_mode[self.mode].leads, self.looks, ["mae", "rmse", "wape", "bias"]
+        )
         return Page(
+            self.network,
             title=f"Evaluation of {self.network.label}",
-            subtitle=". ".join(filter(None, [self.network.title, self.period])),
+            subtitle=f"{self.period} {MEANINGS[self.mode]}",
             verdict=self.verdict(),
+            summary=[self._ranking()],
             sections=[
                 self._scores(),
-                self._by_lead(),
+                self._by_lead(leads),
                 self._polluted_days(),
                 *([weather_section(self.by_mode, users)] if users else []),
                 *uncertainty_sections(self.by_mode),
                 self._by_station(examples),
                 self._paper_protocol(),
                 *self._graph(),
-                Section("Lineage", [lineage_table("lineage", self.contestants)]),
+                Section("Lineage", lineage_tables("", self.contestants)),
             ],
-            credit=self.network.credit,
+            plot=leads,
+            is_for_papers=True,
         )
+
+    def _ranking(self) -> Picture:
+        hours = self.scores["hours"].max()
+        maes = self.scores[self.scores["hours"] == hours].set_index("label")["mae"][self.order]
+        caption = (
+            f"MAE is how far off a forecast is on average, here over all leads to {hours} h, so "
+            "shorter is better. The grey bars take no skill: persistence repeats the last reading, "
+            "and climatology gives the usual value for the station and hour."
+        )
+        return Picture("ranking", caption, errors.ranking_bars(maes, "Mean error, MAE (µg/m³)"))
 
     def _scores(self) -> Section:
         targets = int(self.scores["targets"].max())
-        parts: list[str | Table | Picture] = [
+        parts: list[Part] = [
             Table(
                 "scores",
                 "Cumulative scores: all leads up to each horizon, in µg/m³, on the same "
@@ -135,6 +156,14 @@ class Evaluation:
                 + MEANINGS[self.mode],
                 score_grid(self.scores, self.order, ["mae", "rmse", "bias", "skill"]),
                 self.scores,
+            ),
+            Picture(
+                "margins",
+                f"How much more each model errs than {self.order[0]}, with 95% intervals. Where "
+                "a line crosses zero, another test period could reverse the order, and the mark "
+                "is hollow.",
+                intervals(self.behind_leader, f"MAE above that of {self.order[0]} (µg/m³)"),
+                "Is the lead beyond noise?",
             ),
             difference_table("differences", self.behind_leader, self.order[0]),
             Table(
@@ -145,28 +174,29 @@ class Evaluation:
             ),
         ]
         last = self.scores["hours"].max()
-        by_fold = self.comparison.scores(by=["split"]).query("hours == @last")
-        if by_fold["split"].nunique() > 1:
+        if len({fit.split for fit in self.contestants[self.order[0]]}) > 1:
+            by_fold = self.comparison.scores(by=["split"]).query("hours == @last")
             grid = score_grid(by_fold, self.order, ["mae", "bias"], "split")
             parts.append(Table("folds", f"Each fold on its own, to {last} h.", grid, by_fold))
         taylor = errors.taylor_diagram(self.scores[self.scores["hours"] == last], self.looks)
         caption = (
-            "Taylor diagram over all leads. The nearer a model is to the star, the smaller its "
-            "error apart from bias; the grey arcs give that error in µg/m³."
+            "Over all leads. The nearer a model is to the star, the smaller its error apart from "
+            "bias; the dotted arcs give that error in µg/m³. A model near the corner varies less "
+            "than the air does."
         )
-        return Section("Scores", [*parts, Picture(caption, data_uri(taylor))])
+        return Section("Scores", [*parts, Picture("taylor", caption, taylor, "Taylor diagram")])
 
-    def _by_lead(self) -> Section:
-        figure = errors.error_by_lead(self.comparison.by_lead(), self.looks)
+    def _by_lead(self, figure: Figure) -> Section:
         rules = {
             "block": "Per block: only the leads since the previous horizon.",
             "at-lead": "At the lead: only the one step that ends at each horizon.",
         }
-        parts: list[str | Table | Picture] = [
+        parts: list[Part] = [
             Picture(
+                "by-lead",
                 "Error at each lead on its own. Where a curve meets climatology, the model has "
                 "stopped knowing more than the calendar. A negative bias forecasts too low.",
-                data_uri(figure),
+                figure,
             )
         ]
         for rule in ("block", "at-lead"):
@@ -176,7 +206,7 @@ class Evaluation:
         return Section("By lead", parts)
 
     def _polluted_days(self) -> Section:
-        scores, threshold = self.comparison.exceedances(), self.network.exceedance_ugm3
+        scores, threshold = self.by_mode[self.mode].days, self.network.exceedance_ugm3
         if not scores["events"].sum():
             return Section("Polluted days", [f"No scored day was above {threshold:g} µg/m³."])
         caption = (
@@ -191,18 +221,27 @@ class Evaluation:
 
     def _by_station(self, examples: Mapping[str, pd.DataFrame]) -> Section:
         leader = self.order[0]
-        figures = {
-            "Each box spans the middle half of the stations, with their median inside.": (
-                errors.station_boxes(self.by_station, self.looks)
-            ),
-            f"MAE of {leader} over all leads. Larger, darker dots have larger errors.": (
-                maps.error_map(self.leader_by_station)
-            ),
-            f"{leader}, {self.example_lead_h} h ahead, beside what happened. Times are UTC.": (
-                observed_and_forecast(examples)
-            ),
-        }
-        return Section("By station", [Picture(text, data_uri(f)) for text, f in figures.items()])
+        boxes = Picture(
+            "stations",
+            "Each box spans the middle half of the stations, with their median inside. The line "
+            "reaches the best and the worst.",
+            errors.station_boxes(self.by_station, self.order),
+            "How much the stations differ",
+        )
+        places = Picture(
+            "error-map",
+            f"MAE of {leader} over all leads, in µg/m³. Larger, darker dots have larger errors.",
+            maps.error_map(self.leader_by_station),
+            "Where it errs",
+        )
+        series = Picture(
+            "examples",
+            f"{leader}, {self.example_lead_h} h ahead, beside what happened. Look for peaks that "
+            "come late or fall short. Times are UTC.",
+            observed_and_forecast(examples),
+            "What the forecasts look like",
+        )
+        return Section("By station", [boxes, places, series])
 
     def _paper_protocol(self) -> Section:
         scores = self.comparison.paper_protocol()
@@ -216,10 +255,10 @@ class Evaluation:
 
     def _graph(self) -> list[Section]:
         caption = (
-            "The directed graph. Each station reads its nearest neighbours, and arrows point to "
+            "The directed graph. Each station reads its nearest neighbours, and a wedge points to "
             "the station that reads. A remote station reads others and is read by few."
         )
         if self.edges.empty:
             return []
         figure = maps.directed_graph(self.stations, self.edges)
-        return [Section("The station graph", [Picture(caption, data_uri(figure))])]
+        return [Section("The station graph", [Picture("graph", caption, figure)])]

@@ -1,11 +1,9 @@
 """The report assets: gather the stored evidence, and write each page if it has changed."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import pandas as pd
 
-from air_pipeline import addresses
 from air_pipeline.errors import UserError
 from air_pipeline.models.catalog import BASELINES
 from air_pipeline.models.contract import LearnsGroups
@@ -14,8 +12,9 @@ from air_pipeline.models.studies import FULL, STUDIES
 from air_pipeline.networks.schema import Network
 from air_pipeline.reports.ablation import StudyResult, ablation_page
 from air_pipeline.reports.evaluation import Evaluation
-from air_pipeline.reports.figures.errors import error_by_lead
-from air_pipeline.reports.figures.style import data_uri, house_style
+from air_pipeline.reports.site import page_path, publish
+from air_pipeline.reports.weather import Scored
+from air_pipeline.reports.words import dated
 from air_pipeline.steps.backtests import Backtester
 from air_pipeline.steps.dataset import Dataset
 from air_pipeline.steps.selection import (
@@ -41,7 +40,7 @@ WHERE station = $station AND lead_h = $lead_h ORDER BY time
 def build_evaluation_report(home: Home, network: Network, folds: bool = False) -> Outcome:
     selections = current_models(home, network.name, folds)
     name = "evaluation" + "-folds" * folds
-    path = home.reports / network.name / f"{name}.html"
+    path = page_path(home, network, name)
 
     def make() -> Facts:
         contestants = _baselines(home, network, folds) | current_model_fits(
@@ -54,20 +53,15 @@ def build_evaluation_report(home: Home, network: Network, folds: bool = False) -
         evaluation = Evaluation(
             network,
             _period(backtester.dataset, folds),
-            {mode: backtester.compare(contestants, mode) for mode in modes},
+            {mode: Scored(backtester.compare(contestants, mode)) for mode in modes},
             contestants,
             _skipped(selections),
             read_table(home, network.name, "stations"),
             read_table(home, network.name, "adjacency").query("graph == 'nearest'"),
         )
-        with house_style():
-            evaluation.page(_examples(backtester, evaluation)).write(path)
-            plot = data_uri(error_by_lead(evaluation.comparison.by_lead(), evaluation.looks), "png")
-        return _page_facts(home, path) | {
-            "verdict": evaluation.verdict(),
+        return publish(home, evaluation.page(_examples(backtester, evaluation)), path) | {
             "weather_mode": evaluation.mode,
             "leaderboard": evaluation.leaderboard().reset_index().to_dict("records"),
-            "plot": plot,
         }
 
     return Stamp(home, network.name, name).refresh((network, selections), [path], make)
@@ -76,7 +70,7 @@ def build_evaluation_report(home: Home, network: Network, folds: bool = False) -
 def build_ablation_report(home: Home, network: Network, folds: bool = False) -> Outcome:
     selections = current_studies(home, network.name, folds)
     skipped, name = _skipped(selections), "ablation" + "-folds" * folds
-    path = home.reports / network.name / f"{name}.html"
+    path = page_path(home, network, name)
     if len(skipped) == len(selections):
         causes = "".join(f" {model} could not ({reason})." for model, reason in skipped.items())
         raise UserError(f"No study has run on the current data of {network.name}.{causes}")
@@ -89,10 +83,8 @@ def build_ablation_report(home: Home, network: Network, folds: bool = False) -> 
             comparison = backtester.compare(variants | _baselines(home, network, folds), mode)
             groups = _groups(home, network, variants[FULL][0])
             studies.append(StudyResult(model, mode, comparison, variants, groups))
-        with house_style():
-            page = ablation_page(network, _period(backtester.dataset, folds), studies, skipped)
-            page.write(path)
-        return _page_facts(home, path) | {"verdict": page.verdict}
+        page = ablation_page(network, _period(backtester.dataset, folds), studies, skipped)
+        return publish(home, page, path)
 
     return Stamp(home, network.name, name).refresh((network, selections), [path], make)
 
@@ -110,16 +102,11 @@ def _skipped(selections: Mapping[str, Selection]) -> dict[str, str]:
     return {name: selection.skipped for name, selection in selections.items() if selection.skipped}
 
 
-def _page_facts(home: Home, path: Path) -> Facts:
-    url = addresses.address("reports", path.relative_to(home.reports).as_posix())
-    return {"file": path.relative_to(home.root).as_posix(), "page_url": url}
-
-
 def _period(dataset: Dataset, folds: bool) -> str:
     splits = [dataset.splits[name] for name in dataset.split_names(folds)]
     first, last = dataset.panel.time(splits[0].test), dataset.panel.time(splits[-1].end - 1)
     kind = f"{len(splits)} rolling folds before the test period" if folds else "Test period"
-    return f"{kind}: {first:%Y-%m-%d} to {last:%Y-%m-%d} UTC, in steps of {dataset.panel.step_h} h."
+    return f"{kind}: {dated(first)} to {dated(last)} UTC, in steps of {dataset.panel.step_h} h."
 
 
 def _examples(backtester: Backtester, evaluation: Evaluation) -> dict[str, pd.DataFrame]:
@@ -138,7 +125,7 @@ def _examples(backtester: Backtester, evaluation: Evaluation) -> dict[str, pd.Da
     with connect() as connection:
         for kind, row in zip(("Best", "Worst"), ranked.iloc[[0, -1]].itertuples(), strict=True):
             rows = connection.execute(SERIES, parameters | {"station": row.station}).df()
-            examples[f"{kind} station: {row.station} {row.name}"] = rows
+            examples[f"{kind} station: {row.name or row.station}"] = rows.set_index("time")
     return examples
 
 

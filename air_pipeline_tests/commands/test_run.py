@@ -30,7 +30,8 @@ def test_it_prints_the_leaderboard_and_the_path_of_the_report(finished):
 
     assert sorted(line.split()[0] for line in lines if line.endswith("quick")) == MODELS
     assert lines[-1] == f"Report: {finished.root}/reports/town/evaluation.html"
-    assert "It is not current" in lines[-2]
+    assert lines[-2] == f"Pages: {finished.root}/reports/index.html"
+    assert "It is not current" in lines[-3]
     assert "Traceback" not in finished.first_run.stderr
 
 
@@ -94,7 +95,7 @@ def test_a_second_run_redoes_nothing_even_in_a_copy_of_the_home(finished, tmp_pa
 
     assert results(project) == before
     assert "done" not in again.stderr
-    assert again.stdout.splitlines()[:-1] == finished.first_run.stdout.splitlines()[:-1]
+    assert again.stdout.splitlines()[:-2] == finished.first_run.stdout.splitlines()[:-2]
 
 
 def test_new_readings_retrain_and_a_model_that_cannot_run_says_why(finished, tmp_path):

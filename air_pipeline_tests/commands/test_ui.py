@@ -1,4 +1,4 @@
-"""`ui` and the pages, in a real browser."""
+"""`ui`, in a real browser."""
 
 import os
 import re
@@ -8,7 +8,6 @@ import socket
 import subprocess
 import time
 
-import pandas as pd
 import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -46,23 +45,6 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.5)
-
-
-def test_the_report_shows_the_exported_numbers_and_fits_a_phone(finished, page):
-    problems = []
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("dialog", lambda dialog: problems.append(dialog.message))
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.goto((finished.root / "reports/town/evaluation.html").as_uri())
-
-    scores = pd.read_csv(finished.root / "reports/town/evaluation/scores.csv")
-    mae = scores.query("label == 'ridge' and hours == 24")["mae"].item()
-    expect(page.locator("#scores tr", has_text="ridge").locator("td").first).to_have_text(
-        f"{mae:.1f}"
-    )
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    assert problems == []
 
 
 def test_materialising_in_dagster_opening_mlflow_and_stopping_everything(finished, tmp_path, page):

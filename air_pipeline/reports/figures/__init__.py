@@ -1,1 +1,1 @@
-"""Figure functions, shared by every page: tables in, a matplotlib figure out."""
+"""Figure functions, shared by every page: tables in, SVG out."""

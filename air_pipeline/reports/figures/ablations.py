@@ -1,59 +1,58 @@
-"""What each part of a model is worth."""
+"""Differences in error, with their intervals."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from air_pipeline.models.studies import Sweep
-from air_pipeline.reports.figures.style import COLOURS, INK, MARKERS, new_figure
+from air_pipeline.reports.figures import axes
+from air_pipeline.reports.figures.axes import Axis
+from air_pipeline.reports.figures.chart import Chart
+from air_pipeline.reports.figures.figure import Figure
+from air_pipeline.reports.figures.style import INK, Look, Looks, looks_of
+
+ZERO = Look(INK, width=1)
 
 
-def ablation_bars(differences: pd.DataFrame) -> Figure:
-    """Each variant's change in MAE, a panel per horizon. Bars beyond noise are filled."""
-    labels = differences["label"].unique()
-    figure = new_figure(1.4 + 0.4 * len(labels))
-    panels = figure.subplots(
-        1, differences["hours"].nunique(), sharex=True, sharey=True, squeeze=False
-    )[0]
-    for axes, (hours, rows) in zip(panels, differences.groupby("hours"), strict=True):
-        clear = rows["verdict"].isin(["better", "worse"])
-        axes.barh(
-            rows["label"],
-            rows["estimate"],
-            0.6,
-            xerr=(rows["high"] - rows["estimate"]).fillna(0),
-            color=np.where(clear, COLOURS[0], "white"),
-            edgecolor=COLOURS[0],
-            error_kw={"ecolor": INK, "elinewidth": 1, "capsize": 3},
-        )
-        axes.axvline(0, color=INK, lw=0.8)
-        axes.set(title=f"To {hours} h")
-    panels[0].invert_yaxis()
-    figure.supxlabel("Change in MAE against the full model (µg/m³)", fontsize=10)
-    return figure
+def intervals(differences: pd.DataFrame, title: str) -> Figure:
+    """Under each label, its change in MAE at each horizon. Marks beyond noise are filled."""
+    labels, looks = differences["label"].unique(), _horizons(differences)
+    block = len(looks) + 2.1  # rows: the label, its horizons and a gap
+    y = Axis(block * len(labels), 0)
+    chart = Chart(_changes(differences, title), y, height=round(12 * y.low), left=16)
+    odd = block * np.arange(0, len(labels), 2)
+    chart.boxes((chart.x.low, chart.x.high), (odd, odd + block), INK, fill_opacity=0.035)
+    chart.segments((0, 0), (y.low, y.high), ZERO)
+    for position, label in enumerate(labels):
+        chart.text(chart.x.low, block * position + 0.9, label, "start", (4, 0), font_weight=600)
+        rows = differences[differences["label"] == label].sort_values("hours")
+        for place, (row, look) in enumerate(zip(rows.itertuples(), looks.values(), strict=True)):
+            level = block * position + 2.2 + place
+            chart.segments((row.low, row.high), (level, level), look)
+            chart.markers(row.estimate, level, look, row.verdict not in ("better", "worse"))
+    return Figure([chart], looks)
 
 
 def sweep_curves(differences: pd.DataFrame, sweeps: Sequence[Sweep]) -> Figure:
-    figure = new_figure(3.2)
-    panels = figure.subplots(1, len(sweeps), sharey=True, squeeze=False)[0]
-    for axes, sweep in zip(panels, sweeps, strict=True):
-        positions = np.arange(len(sweep.values))
-        for index, (hours, rows) in enumerate(differences.groupby("hours")):
+    looks, y, panels = _horizons(differences), _changes(differences), []
+    for sweep in sweeps:
+        x = axes.places([f"{value:g}" for value in sweep.values], sweep.title)
+        chart = Chart(x, y, "Change in MAE (µg/m³)")
+        chart.segments((x.low, x.high), (0, 0), ZERO)
+        for index, (_, rows) in enumerate(differences.groupby("hours")):
             rows = rows.set_index("label").loc[list(map(sweep.label, sweep.values))]
-            axes.errorbar(
-                positions + 0.06 * index,
-                rows["estimate"],
-                (rows["high"] - rows["estimate"]).fillna(0),
-                color=COLOURS[index % len(COLOURS)],
-                marker=MARKERS[index % len(MARKERS)],
-                elinewidth=0.7,
-                ms=5,
-                label=f"to {hours} h",
-            )
-        axes.set_xticks(positions, [f"{value:g}" for value in sweep.values])
-        axes.set(xlabel=sweep.title)
-    panels[0].set(ylabel="Change in MAE (µg/m³)")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=6)
-    return figure
+            along = np.arange(len(rows)) + 0.1 * (index - (len(looks) - 1) / 2)
+            look = list(looks.values())[index]
+            chart.segments((along, along), (rows["low"], rows["high"]), Look(look.colour, width=1))
+            chart.line(along, rows["estimate"], look)
+        panels.append(chart)
+    return Figure(panels, looks, columns=len(panels))
+
+
+def _horizons(differences: pd.DataFrame) -> Looks:
+    return looks_of(f"to {hours} h" for hours in sorted(differences["hours"].unique()))
+
+
+def _changes(differences: pd.DataFrame, title: str = "") -> Axis:
+    return axes.numbers(differences[["estimate", "low", "high"]], title, "+g")

@@ -1,89 +1,113 @@
-"""How large the errors are, by lead and by station."""
+"""How large the errors are: by model, by lead and by station."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import MultipleLocator
 
-from air_pipeline.reports.figures.style import GRID, INK, MUTED, Looks, looks_of, new_figure
+from air_pipeline.reports.figures import axes
+from air_pipeline.reports.figures.axes import Axis
+from air_pipeline.reports.figures.chart import Chart
+from air_pipeline.reports.figures.figure import Figure
+from air_pipeline.reports.figures.style import (
+    BASELINE_LOOKS,
+    BLUE,
+    GRID,
+    INK,
+    MUTED,
+    PALE_BLUE,
+    STAR,
+    Look,
+    Looks,
+)
 
-METRICS = {
-    "mae": "MAE (µg/m³)",
+TITLES = {
+    "mae": "Mean error, MAE (µg/m³)",
     "rmse": "RMSE (µg/m³)",
     "wape": "WAPE",
+    "bias": "Bias (µg/m³)",
     "correlation": "Correlation",
+    "skill": "Share of persistence's error removed",
+    "coverage": "Outcomes inside the 10–90% band",
+    "crps": "CRPS (µg/m³)",
 }
+AIMS = {"bias": 0, "skill": 0, "coverage": 0.8}  # each is drawn as a line
+RULE = Look(MUTED, width=1)
+ROW_HEIGHT, NAME_WIDTH = 28, 88
 
 
-def error_by_lead(by_lead: pd.DataFrame, looks: Looks) -> Figure:
-    panels = {name: METRICS[name] for name in ("mae", "rmse", "wape")} | {"bias": "Bias (µg/m³)"}
-    return _by_lead(by_lead, looks, panels)
+def ranking_bars(errors: pd.Series, title: str) -> Figure:
+    """`errors` by label, the best first."""
+    x = Axis(0, 1.15 * errors.max() or 1)
+    chart = Chart(x, axes.rows(errors.index), title, ROW_HEIGHT * len(errors), left=NAME_WIDTH)
+    for row, (label, error) in enumerate(errors.items()):
+        colour = BLUE if row == 0 else "#c9ced6" if label in BASELINE_LOOKS else PALE_BLUE
+        chart.boxes((0, error), (row - 0.35, row + 0.35), colour)
+        chart.text(error, row, f"{error:.1f}", "start", (6, 0), font_weight=400 if row else 700)
+    return Figure([chart])
 
 
-def band_by_lead(by_lead: pd.DataFrame) -> Figure:
-    panels = {"coverage": "Share inside the 10–90% band", "crps": "CRPS (µg/m³)"}
-    figure = _by_lead(by_lead, looks_of(by_lead["label"].unique()), panels)
-    figure.axes[0].axhline(0.8, color=INK, lw=1)
-    figure.axes[0].set_ylim(min(0.6, by_lead["coverage"].min()), 1)
-    return figure
+def by_lead(scores: pd.DataFrame, looks: Looks, metrics: list[str]) -> Figure:
+    """A panel per metric, with a curve per `label`."""
+    curves = dict(list(scores.sort_values("lead_h").groupby("label")))
+    panels = []
+    for metric in metrics:
+        values = [*scores[metric], AIMS.get(metric, 0)]
+        y = axes.numbers(values, form=".0%" if metric == "skill" else ",g")
+        if metric == "coverage":
+            y = axes.shares(low=np.nanmin([*values, 0.6]))
+        chart = Chart(axes.leads(int(scores["lead_h"].max())), y, TITLES[metric], left=44)
+        if metric in AIMS:
+            chart.segments((0, chart.x.high), (AIMS[metric], AIMS[metric]), RULE)
+        for label in reversed(looks):
+            chart.line(curves[label]["lead_h"], curves[label][metric], looks[label])
+        panels.append(chart)
+    return Figure(panels, looks, columns=min(2, len(panels)))
 
 
-def _by_lead(by_lead: pd.DataFrame, looks: Looks, panels: dict[str, str]) -> Figure:
-    figure = new_figure(0.6 + 1.4 * len(panels))
-    grid = figure.subplots(len(panels) // 2, 2)
-    for axes, (metric, title) in zip(grid.flat, panels.items(), strict=True):
-        for label, look in looks.items():
-            rows = by_lead[by_lead["label"] == label].sort_values("lead_h")
-            every = max(1, len(rows) // 8)
-            axes.plot(rows["lead_h"], rows[metric], label=label, markevery=every, ms=5, **look)
-        axes.set(title=title, xlabel="Lead (h)", xlim=(0, None))
-        axes.xaxis.set_major_locator(MultipleLocator(12 if by_lead["lead_h"].max() > 36 else 4))
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=5)
-    return figure
+def station_boxes(by_station: pd.DataFrame, labels: list[str]) -> Figure:
+    panels, row = [], np.arange(len(labels))
+    for metric in ("mae", "rmse", "wape", "correlation"):
+        spread = by_station.groupby("label")[metric].quantile(np.linspace(0, 1, 5)).unstack()
+        least, low, median, high, most = spread.reindex(labels).to_numpy().T
+        x = axes.numbers([least, most], zero=False)
+        chart = Chart(x, axes.rows(labels), TITLES[metric], 24 * len(labels), left=NAME_WIDTH)
+        chart.segments((least, most), (row, row), RULE)
+        chart.boxes((low, high), (row - 0.3, row + 0.3), PALE_BLUE, stroke=BLUE)
+        chart.segments((median, median), (row - 0.3, row + 0.3), Look(INK))
+        panels.append(chart)
+    return Figure(panels, columns=2)
 
 
-def station_boxes(by_station: pd.DataFrame, looks: Looks) -> Figure:
-    figure = new_figure(1.1 + 0.32 * len(looks))
-    panels = figure.subplots(1, len(METRICS), sharey=True)
-    for axes, (metric, title) in zip(panels, METRICS.items(), strict=True):
-        axes.boxplot(
-            [by_station.loc[by_station["label"] == label, metric].dropna() for label in looks],
-            orientation="horizontal",
-            widths=0.55,
-            patch_artist=True,
-            manage_ticks=False,
-            boxprops={"facecolor": GRID, "edgecolor": MUTED},
-            medianprops={"color": INK},
-            flierprops={"markersize": 3},
-        )
-        axes.set(title=title)
-    panels[0].set_yticks(np.arange(len(looks)) + 1, list(looks))
-    panels[0].set_ylim(len(looks) + 0.6, 0.4)
-    return figure
-
-
-def taylor_diagram(scores: pd.DataFrame, looks: Looks) -> Figure:
+def taylor_diagram(scores: pd.DataFrame, looks: Mapping[str, Look]) -> Figure:
     """Radius is the forecast's standard deviation, and angle its correlation with the truth."""
-    figure = new_figure(5.2)
-    axes = figure.add_subplot(projection="polar")
     observed = scores["observed_std"].iloc[0]
-    reach = 1.2 * max(observed, scores["forecast_std"].max(), 1e-3)
-    widest = np.arccos(min(0, np.floor(10 * scores["correlation"].fillna(0).min()) / 10))
+    radii = axes.numbers([1.05 * observed, scores["forecast_std"].max()])
+    reach, least = radii.high, min(0, np.floor(10 * scores["correlation"].fillna(0).min()) / 10)
+    x = Axis(1.1 * least * reach, 1.1 * reach, radii.labels, "Standard deviation (µg/m³)", ())
+    chart = Chart(x, Axis(0, 1.1 * reach), aspect=1 - least, left=16)
 
-    angle, radius = np.meshgrid(np.linspace(0, widest, 90), np.linspace(0, reach, 90))
-    centred_rmse = np.hypot(radius * np.cos(angle) - observed, radius * np.sin(angle))
-    rings = axes.contour(angle, radius, centred_rmse, 5, colors=MUTED, linewidths=0.6)
-    axes.clabel(rings, fontsize=8)
-    axes.plot(0, observed, "*", color=INK, ms=15, label="observed", clip_on=False)
+    sweep, faint = np.linspace(0, np.arccos(least), 60), Look(GRID, width=1)
+    for radius in list(radii.labels)[1:]:
+        chart.line(radius * np.cos(sweep), radius * np.sin(sweep), faint)
+        half = np.linspace(0, np.pi, 90)
+        across, up = observed + radius * np.cos(half), radius * np.sin(half)
+        inside = (np.hypot(across, up) <= reach) & (across >= least * np.hypot(across, up))
+        chart.line(across, np.where(inside, up, np.nan), Look(MUTED, dash="2 4", width=1))
+        if inside.any():
+            middle = np.flatnonzero(inside)[inside.sum() // 3]
+            chart.text(across[middle], up[middle], radii.labels[radius], fill=MUTED)
+    for cosine in (0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.99, 1):
+        across, up = reach * cosine, reach * np.sqrt(1 - cosine**2)
+        chart.segments((0, across), (0, up), faint)
+        if cosine < 1:
+            chart.text(1.05 * across, 1.05 * up, f"{cosine:g}", fill=MUTED)
+    chart.text(0.76 * reach, 0.8 * reach, "Correlation", "start", fill=MUTED)
+
+    points = {"observed": Look(INK, STAR, width=0)}
+    chart.markers(observed, 0, points["observed"])
     for row in scores.set_index("label").loc[list(looks)].itertuples():
-        correlation = np.clip(np.nan_to_num(row.correlation), -1, 1)
-        look = {**looks[row.Index], "linestyle": "", "label": row.Index}
-        axes.plot(np.arccos(correlation), row.forecast_std, ms=8, clip_on=False, **look)
-
-    ticks = [0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.99]
-    axes.set_xticks(np.arccos(ticks), list(map(str, ticks)))
-    axes.set(xlim=(0, widest), ylim=(0, reach))
-    axes.set_xlabel("Standard deviation (µg/m³)", labelpad=18)
-    axes.text(np.pi / 4, 1.13 * reach, "Correlation", rotation=-45, ha="center", va="center")
-    axes.legend(loc="center left", bbox_to_anchor=(1.12, 0.5))
-    return figure
+        angle = np.arccos(np.clip(np.nan_to_num(row.correlation), -1, 1))
+        look = points[row.Index] = Look(looks[row.Index].colour, looks[row.Index].marker, width=0)
+        chart.markers(row.forecast_std * np.cos(angle), row.forecast_std * np.sin(angle), look)
+    return Figure([chart], points)

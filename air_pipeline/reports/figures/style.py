@@ -1,81 +1,102 @@
-"""One look for every figure, and the ways that a figure leaves matplotlib."""
+"""One look for every figure and page."""
 
-import base64
-import io
-import warnings
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
 from itertools import cycle
-from typing import Any, Literal
+from typing import Self
 
-import matplotlib
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
-INK, MUTED, GRID = "#1c2430", "#667085", "#e4e7ec"
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b")
-MARKERS = "osD^vP*Xph<>"
+from air_pipeline.evaluation.indices import Edition, edition_on
+from air_pipeline.networks.operation import Scheme
+
+INK, MUTED, GRID, PAPER = "#1c2430", "#5b6577", "#e4e7ec", "#ffffff"
+COLOURS = ("#0067a3", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b")
+BLUE, ORANGE = COLOURS[:2]
+PALE_BLUE = "#c5dded"
+
+CIRCLE = "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0"
+STAR = "M0-8 2-2.5 8-2.5 3 1 5 7 0 3.5-5 7-3 1-8-2.5-2-2.5z"
+MARKERS = (
+    CIRCLE,
+    "M-3.5-3.5h7v7h-7z",
+    "M0-5 4.5 3.5h-9z",
+    "M0-5 5 0 0 5-5 0z",
+    "M0 5 4.5-3.5h-9z",
+    "M5 0-3.5 4.5v-9z",
+    "M-5 0 3.5 4.5v-9z",
+)
+
+# Each index keeps the order of its own hues, softened, and darker as the air gets worse.
+_GREEN_TO_MAROON = ("#a9dcae", "#f6e27f", "#f4a85e", "#cf4a3e", "#83429a", "#571a31")
+CATEGORY_COLOURS: dict[Scheme, tuple[str, ...]] = {
+    "us": _GREEN_TO_MAROON,
+    "china": _GREEN_TO_MAROON,
+    "eu": ("#b5ece8", "#8fd3b0", "#f6e27f", "#cf4a3e", "#8f1d3c", "#4f2160"),
+    "india": ("#7cc68d", "#c6e5a0", "#f6e27f", "#f4a85e", "#cf4a3e", "#7a1626"),
+}
+
+
+@dataclass(frozen=True)
+class Look:
+    colour: str
+    marker: str = ""  # a path around the origin, in pixels
+    dash: str = ""
+    width: float = 2  # of its line
+
+
+OBSERVED, FORECAST = Look(INK, width=1.2), Look(BLUE, width=2.4)
 BASELINE_LOOKS = {
-    "persistence": {"color": INK, "linestyle": ":", "marker": "x"},
-    "climatology": {"color": MUTED, "linestyle": "--", "marker": "+"},
+    "persistence": Look(INK, "M-3.5-3.5l7 7m0-7-7 7", "2 4", 1.5),
+    "climatology": Look(MUTED, "M-4.5 0h9M0-4.5v9", "7 4", 1.5),
 }
-WIDTH_IN = 9.0
-SETTINGS: dict[Any, Any] = {
-    "font.size": 10,
-    "text.color": INK,
-    "text.parse_math": False,  # a dollar sign in a station's name stays a dollar sign
-    "svg.fonttype": "none",  # the browser sets the text, in any script that it knows
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": MUTED,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "axes.titlesize": 10,
-    "axes.titleweight": "bold",
-    "axes.titlelocation": "left",
-    "axes.formatter.useoffset": False,
-    "grid.color": GRID,
-    "legend.frameon": False,
-    "date.converter": "concise",
-}
-
-Looks = dict[str, dict[str, Any]]
+Looks = dict[str, Look]
 
 
-def house_style() -> AbstractContextManager[None]:
-    """Draw and render figures inside this."""
-    return matplotlib.rc_context(SETTINGS)
-
-
-def new_figure(height_in: float) -> Figure:
-    return Figure((WIDTH_IN, height_in), layout="constrained")
-
-
-def looks_of(labels: Sequence[str]) -> Looks:
+def looks_of(labels: Iterable[str]) -> Looks:
     """A colour and a marker for each label, so that colour is never the only signal."""
-    spare = zip(cycle(COLOURS), cycle(MARKERS))
-    return {
-        label: BASELINE_LOOKS.get(label) or dict(zip(("color", "marker"), next(spare), strict=True))
-        for label in labels
-    }
+    spare = map(Look, cycle(COLOURS), cycle(MARKERS))
+    return {label: BASELINE_LOOKS.get(label) or next(spare) for label in labels}
 
 
-def as_map(axes: Axes, stations: pd.DataFrame) -> None:
-    """Longitude and latitude axes on which a kilometre is as long either way."""
-    axes.set_aspect(1 / np.cos(np.radians(stations["latitude"].mean())), adjustable="datalim")
-    axes.set(xlabel="Longitude", ylabel="Latitude")
+@dataclass(frozen=True)
+class Category:
+    name: str
+    low: float
+    high: float  # infinite for the last
+    colour: str
+
+    @property
+    def ink(self) -> str:
+        """The colour of text on it."""
+        brightness = np.dot(list(bytes.fromhex(self.colour[1:])), (0.3, 0.59, 0.11))
+        return INK if brightness > 130 else PAPER
+
+    @property
+    def span(self) -> str:
+        if np.isinf(self.high):
+            return f"over {self.low:g}"
+        return f"{self.low:g}–{self.high:g}"
 
 
-def dot_area(stations: pd.DataFrame) -> float:
-    return float(np.clip(4000 / len(stations), 6, 90))
+@dataclass(frozen=True)
+class Scale:
+    """An air-quality index as colours."""
 
+    edition: Edition
+    categories: tuple[Category, ...]
 
-def data_uri(figure: Figure, kind: Literal["svg", "png"] = "svg") -> str:
-    image = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the font is only used to measure
-        figure.savefig(image, format=kind, dpi=150 if kind == "svg" else 80)
-    media = {"svg": "svg+xml", "png": "png"}[kind]
-    return f"data:image/{media};base64,{base64.b64encode(image.getvalue()).decode()}"
+    @classmethod
+    def on(cls, scheme: Scheme, day: date) -> Self:
+        edition = edition_on(scheme, day)
+        names = list(dict.fromkeys(edition.categories))
+        edges = [0, *edition.tops[: len(names) - 1], np.inf]
+        return cls(edition, tuple(map(Category, names, edges, edges[1:], CATEGORY_COLOURS[scheme])))
+
+    def levels(self, pm25: np.ndarray) -> np.ndarray:
+        """The position in `categories` of each concentration."""
+        return np.minimum(self.edition.band(np.nan_to_num(pm25)), len(self.categories) - 1)
+
+    def named(self, name: str) -> Category:
+        return next(category for category in self.categories if category.name == name)
