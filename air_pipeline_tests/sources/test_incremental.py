@@ -30,10 +30,10 @@ def note_reading(event, arguments):
     """An audit hook, which cannot be removed. Every reader of raw text opens it through Python."""
     if event == "open" and watchers and not isinstance(arguments[0], int):
         path, _, flags = arguments
-        name = Path(os.fsdecode(path)).name
+        name = (path := Path(os.fsdecode(path))).name
         is_reply = name.endswith(".json") and name[-6:-5].isdigit()
         if (name.endswith(RAW) or is_reply) and not flags & (os.O_WRONLY | os.O_RDWR):
-            watchers[-1].append(name)
+            watchers[-1].append(path)
 
 
 sys.addaudithook(note_reading)
@@ -52,7 +52,7 @@ def take_in(home, network):
         build(home, network)
     finally:
         watchers.pop()
-    return set(opened)
+    return {path.name for path in opened if path.is_relative_to(home.root.parent)}
 
 
 def assert_as_from_scratch(home, network):
