@@ -15,6 +15,7 @@ from air_pipeline.operation.forecast import build_forecast
 from air_pipeline.operation.pages import build_forecast_page
 from air_pipeline.store.tables import read_table, write_table
 from air_pipeline_tests.project import AWKWARD_ID, AWKWARD_NAME
+from air_pipeline_tests.reports.conftest import NOW
 
 pytestmark = pytest.mark.browser
 PHONE = {"width": 360, "height": 740}
