@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Two processes of one thread each are quicker than one of two.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 .PHONY: run ui test lint test-slow test-real-data constraints
 
@@ -11,7 +13,7 @@ ui: $(VENV)/.installed  ## Dagster, MLflow and the reports, on loopback
 	$(BIN)/air-pipeline ui
 
 test: $(VENV)/.installed-dev  ## The tests that need nothing but this checkout
-	$(BIN)/pytest
+	$(PYTEST)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -19,11 +21,11 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-slow: $(VENV)/.installed-dev  ## Needs Chromium on PATH, and the package index
-	$(BIN)/pytest -m 'browser or packaging'
+test-slow: $(VENV)/.installed-dev  ## Needs Chromium on PATH, PostgreSQL and the package index
+	$(PYTEST) -m 'browser or packaging or unattended or cluster'
 
 test-real-data: $(VENV)/.installed-dev  ## Needs AIR_PIPELINE_MIRROR
-	$(BIN)/pytest -m real_data
+	$(PYTEST) -m real_data
 
 constraints:  ## Record the installed versions as the tested set
 	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt

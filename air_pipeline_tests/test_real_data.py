@@ -63,3 +63,14 @@ def test_msdgnn_runs_on_the_46_days_of_chang_zhu_tan(mirror, tmp_path):
     project.run("run", "chang-zhu-tan", "--models", "msdgnn", "--budget", "quick")
     rows = exported(project, "chang-zhu-tan", "backtest", "--model", "msdgnn")
     assert (rows["station"].nunique(), rows["pm25"].notna().all()) == (24, True)
+
+
+def test_nights_of_beijing_are_replayed_and_verified(mirror, tmp_path):
+    project = Project(tmp_path, mirror)
+    for day in ("2017-11-01", "2017-11-09", "2017-11-09"):
+        project.run("nightly", "beijing", "--at", f"{day}T21:00", "--budget", "quick")
+
+    forecasts = project.sql("SELECT issued, count(*) AS n FROM forecasts GROUP BY ALL")
+    assert forecasts["n"].tolist() == [35 * 24] * 2
+    assert len(exported(project, "beijing", "promotions")) == 2
+    assert exported(project, "beijing", "verification")["lead_h"].max() == 72

@@ -9,9 +9,8 @@ from air_pipeline.forecasting.known import Known
 from air_pipeline.networks.schema import Network
 from air_pipeline.operation import overrides
 from air_pipeline.registry.roster import WAS_CHAMPION, Roster, Version, roster
+from air_pipeline.reports.words import NOTHING
 from air_pipeline.store.home import Home
-
-NOTHING = "–"
 
 
 def change_champion(

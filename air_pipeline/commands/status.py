@@ -6,6 +6,7 @@ from air_pipeline.commands.output import output
 from air_pipeline.errors import UserError
 from air_pipeline.forecasting.known import Known, parse_time
 from air_pipeline.operation.health import FINDINGS
+from air_pipeline.store.decisions import decisions
 from air_pipeline.store.forecasts import standing_forecasts
 from air_pipeline.store.home import Home
 
@@ -26,10 +27,13 @@ def status(home: Home, name: str | None, at: str | None) -> bool:
 
 
 def _in_operation(home: Home) -> list[str]:
-    """Those whose schedule is on. Failing any, those that have a forecast."""
+    """Those whose schedule is on; failing any, those that have had a night, or a forecast."""
     names = home.network_names()
-    forecast = [name for name in names if home.forecasts(name).exists()]
-    return [name for name in names if home.switch(name).exists()] or forecast
+    return (
+        [name for name in names if home.switch(name).exists()]
+        or [name for name in names if any(d.decided_by == "night" for d in decisions(home, name))]
+        or [name for name in names if home.forecasts(name).exists()]
+    )
 
 
 def _report(home: Home, name: str, at: pd.Timestamp | None) -> bool:

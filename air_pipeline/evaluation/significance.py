@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+import scipy
 
 ALPHA = 0.05
 BLOCK_DAYS = 7  # longer than a pollution episode, so that blocks are nearly independent
@@ -52,7 +52,7 @@ def block_bootstrap(
     chosen = (starts + np.arange(block_days)).reshape(RESAMPLES, -1)[:, :days] % days
     resampled = excess[chosen].sum(axis=1) / count[chosen].sum(axis=1)
     error = np.sqrt(resampled.var() * blocks / (blocks - 1) + seed_variance)
-    reach = float(stdtrit(blocks - 1, 1 - alpha / (2 * comparisons)) * error)
+    reach = float(scipy.special.stdtrit(blocks - 1, 1 - alpha / (2 * comparisons)) * error)
     return Difference(estimate, estimate - reach, estimate + reach)
 
 
@@ -61,4 +61,4 @@ def paired_t_test(differences: np.ndarray) -> float:
     if len(differences) < 2 or np.ptp(differences) == 0:
         return np.nan
     t = differences.mean() / differences.std(ddof=1) * np.sqrt(len(differences))
-    return float(2 * stdtr(len(differences) - 1, -abs(t)))
+    return float(2 * scipy.special.stdtr(len(differences) - 1, -abs(t)))

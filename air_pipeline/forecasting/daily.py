@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+import scipy
 
 from air_pipeline.models.contract import QUANTILES
 from air_pipeline.windows.days import MIN_DAY_SHARE
@@ -13,11 +13,11 @@ WARN_FROM = 1 / 3
 
 def exceedance_probability(quantiles: np.ndarray, threshold: float) -> np.ndarray:
     """From (..., quantile) concentrations. Between and beyond them, the tails are log-normal."""
-    logs, wanted, scores = np.log1p(quantiles), np.log1p(threshold), ndtri(QUANTILES)
+    logs, wanted, scores = np.log1p(quantiles), np.log1p(threshold), scipy.special.ndtri(QUANTILES)
     upper = (logs < wanted).sum(axis=-1, keepdims=True).clip(1, len(QUANTILES) - 1)
     low, high = (np.take_along_axis(logs, index, axis=-1) for index in (upper - 1, upper))
     share = (wanted - low) / np.maximum(high - low, 1e-6)
-    return ndtr(-scores[upper - 1] - share * np.diff(scores)[upper - 1])[..., 0]
+    return scipy.special.ndtr(-scores[upper - 1] - share * np.diff(scores)[upper - 1])[..., 0]
 
 
 def local_days(times: pd.Series, timezone: str) -> pd.Series:

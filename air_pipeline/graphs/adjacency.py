@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import logsumexp
+import scipy
 
 from air_pipeline.graphs.distances import distance_km, nearest, pairs_within
 from air_pipeline.networks.task import GraphSettings
@@ -34,7 +34,7 @@ class Graphs:
         log_kernel = -((self.neighbour_km / sigma_km) ** 2)
         if not log_kernel.size:
             return log_kernel
-        log_degree = logsumexp(log_kernel, axis=1)
+        log_degree = scipy.special.logsumexp(log_kernel, axis=1)
         return np.exp(log_kernel - (log_degree[:, None] + log_degree[self.neighbours]) / 2)
 
     def directed_matrix(self, sigma_km: float) -> np.ndarray:

@@ -75,18 +75,34 @@ def model_class(name: str) -> "type[Forecaster]":
 
 @cache
 def code_fingerprint(name: str) -> str:
-    """Changes with the code of the model, so that an edited model is fitted anew."""
-    sources = sorted(_with_imported_models(Path(inspect.getfile(model_class(name)))))
-    code = "".join(ast.unparse(ast.parse(source.read_bytes())) for source in sources)
+    """Changes with the code of the model or its training, so that an edit leads to a new fit."""
+    module = (
+        _file_of(BUILT_IN[name].target)
+        if name in BUILT_IN
+        else Path(inspect.getfile(model_class(name)))
+    )
+    code = "".join(map(_code_of, sorted(_with_imports(module))))
     return hashlib.sha256(code.encode()).hexdigest()[:12]
 
 
-def _with_imported_models(module: Path) -> set[Path]:
-    """The module, and the files of this package of models that it imports, directly or not."""
+def _with_imports(module: Path) -> set[Path]:
+    """The module, and those of `models` and `training` that it imports, directly or not."""
     found, pending = set(), [module]
     while pending:
         if (path := pending.pop()).is_file() and path not in found:
             found.add(path)
-            for imported in re.findall(rb"from air_pipeline\.models\.([\w.]+)", path.read_bytes()):
-                pending.append(Path(__file__).parent / f"{imported.decode().replace('.', '/')}.py")
+            pattern = r"from (air_pipeline\.(?:models|training)\.[\w.]+)"
+            pending += map(_file_of, re.findall(pattern, path.read_text(encoding="utf-8")))
     return found
+
+
+def _file_of(target: str) -> Path:
+    return (
+        Path(__file__).parents[2].joinpath(*target.partition(":")[0].split(".")).with_suffix(".py")
+    )
+
+
+@cache
+def _code_of(module: Path) -> str:
+    """Without its comments and layout."""
+    return ast.unparse(ast.parse(module.read_bytes()))

@@ -9,9 +9,8 @@ from pydantic import PositiveFloat, PositiveInt
 from air_pipeline.models.contract import Forecast, Forecaster, Settings
 from air_pipeline.training.recipe import Monitor
 from air_pipeline.windows.inputs import Inputs
+from air_pipeline.windows.scaling import MAX_LOG
 from air_pipeline.windows.windows import Windows
-
-MAX_LOG = 10.0
 
 
 class RidgeSettings(Settings):

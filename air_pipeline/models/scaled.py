@@ -8,10 +8,9 @@ from torch import Tensor, nn
 
 from air_pipeline.training.precision import mixed_precision, widened
 from air_pipeline.windows.inputs import Inputs
-from air_pipeline.windows.scaling import Scaler
+from air_pipeline.windows.scaling import MAX_LOG, Scaler
 
 Scale = Literal["linear", "log"]
-MAX_LOG = 10.0  # e^10 is far above any real concentration, and keeps the gradient finite
 
 
 class Scaled(nn.Module):

@@ -10,8 +10,8 @@ import pandas as pd
 from air_pipeline.errors import UserError
 from air_pipeline.quality import flags
 from air_pipeline.variables import POLLUTANTS
+from air_pipeline.windows.build import HOUR
 
-HOUR = pd.Timedelta(hours=1)
 MAX_STATION_HOURS = 500_000_000
 
 

@@ -19,19 +19,18 @@ from air_pipeline.steps.selection import current_model_fits
 from air_pipeline.steps.windows import load_dataset
 from air_pipeline.store.fits import BacktestFiles, Fit, files_of
 from air_pipeline.store.home import Home
-from air_pipeline.store.stamps import Outcome
+from air_pipeline.store.stamps import Facts, Outcome, Stamp
 from air_pipeline.store.tables import write_chunks
 from air_pipeline.windows.windows import Windows
 
 LOGGED = ("mae", "rmse", "wape", "correlation", "bias", "crps", "coverage")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Backtester:
     home: Home
     network: Network
     dataset: Dataset
-    made: int = 0  # backtests that were not already stored
 
     def ensure(self, fit: Fit, mode: WeatherMode) -> BacktestFiles:
         """A model that takes no weather has one backtest, whatever the mode."""
@@ -45,7 +44,6 @@ class Backtester:
                 write_chunks(files.steps, fit.network, self._steps(fit, mode, days))
                 write_chunks(files.days, fit.network, [pa.concat_tables(days)])
                 self._score(fit, mode, files)
-                self.made += 1
         return files
 
     def compare(self, contestants: Mapping[str, Sequence[Fit]], mode: WeatherMode) -> Comparison:
@@ -92,15 +90,18 @@ class Backtester:
 
 
 def build_backtests(home: Home, network: Network, folds: bool = False) -> Outcome:
-    backtester = Backtester(home, network, load_dataset(home, network))
-    modes = backtester.dataset.weather_modes(folds)
-    stored = {
-        backtester.ensure(fit, mode)
-        for fits in current_model_fits(home, network.name, folds).values()
-        for fit in fits
-        for mode in modes
-    }
-    return Outcome({"backtests": len(stored), "weather_modes": modes}, reused=not backtester.made)
+    dataset = load_dataset(home, network)
+    fits = [fit for fits in current_model_fits(home, network.name, folds).values() for fit in fits]
+
+    def make() -> Facts:
+        backtester, modes = Backtester(home, network, dataset), dataset.weather_modes(folds)
+        stored = {backtester.ensure(fit, mode) for fit in fits for mode in modes}
+        return {"backtests": len(stored), "weather_modes": modes}
+
+    threshold = network.exceedance_ugm3
+    outputs = [files_of(home, fit).backtest("none", threshold).steps for fit in fits]
+    stamp = Stamp(home, network.name, "backtests" + "-folds" * folds)
+    return stamp.refresh(([fit.key for fit in fits], threshold), outputs, make)
 
 
 def stored_backtests(

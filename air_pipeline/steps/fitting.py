@@ -45,11 +45,14 @@ class Fitter:
     trained: int = 0  # fits that could not be reused
 
     def fits(self, seeds: int, variant: str = "", changes: Overrides | None = None) -> list[Fit]:
-        """A fit for each seed and split. A model without randomness needs only one seed."""
+        return [self.ensure(spec, variant) for spec in self.specs(seeds, changes)]
+
+    def specs(self, seeds: int, changes: Overrides | None = None) -> list[FitSpec]:
+        """One for each seed and split. A model without randomness needs only one seed."""
         model, budget = self.order.model, self.order.budget
         kind = model_class(model)
         settings = kind.configure(budget, self.network.settings.get(model, {}), changes or {})
-        specs = [
+        return [
             FitSpec(
                 network=self.network.name,
                 data=self.dataset.fingerprint,
@@ -63,10 +66,12 @@ class Fitter:
             for seed in SEEDS[: seeds if kind.is_random else 1]
             for split in self.dataset.split_names(self.order.folds)
         ]
-        return [self._ensure(spec, variant) for spec in specs]
 
-    def _ensure(self, spec: FitSpec, variant: str) -> Fit:
-        files = FitFiles(self.home, spec.network, fingerprint(__version__, spec))
+    def files(self, spec: FitSpec) -> FitFiles:
+        return FitFiles(self.home, spec.network, fingerprint(__version__, spec))
+
+    def ensure(self, spec: FitSpec, variant: str) -> Fit:
+        files = self.files(spec)
         with self.home.lock(f"{spec.network}/fit-{files.key}"):
             if not files.record.exists():
                 files.write(self._train(spec, variant, files))

@@ -11,6 +11,7 @@ from air_pipeline.store.stamps import Stamp
 
 class Selection(BaseModel):
     data: str  # fingerprint of the windows
+    order: str = ""  # fingerprint of what was asked of a model
     keys: dict[str, list[str]] = {}  # of fits, by the contestant's label
     skipped: str = ""  # why the model could not run
 

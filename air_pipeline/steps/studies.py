@@ -3,9 +3,8 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, cast
 
-from air_pipeline import __version__, addresses
+from air_pipeline import addresses
 from air_pipeline.errors import Unsupported
 from air_pipeline.models.contract import Overrides
 from air_pipeline.models.studies import FULL, STUDIES
@@ -86,28 +85,21 @@ def fit_part(home: Home, network: Network, order: Order, name: str) -> None:
     mode = STUDIES[order.model].weather_mode(dataset.weather_modes(order.folds))
     part = _parts(fitter)[name]
     with suppress(Unsupported):  # `run_study` meets it too, and says why
-        Backtester(home, network, dataset).ensure(fitter._ensure(part.spec, part.label), mode)
+        Backtester(home, network, dataset).ensure(fitter.ensure(part.spec, part.label), mode)
         console.print(f"  {order.model}: {part.label}, seed {part.spec.seed}, {part.spec.split}")
 
 
 def _parts(fitter: Fitter) -> dict[str, _Part]:
     """By a name fit for a step. A sweep's value that is the full model's is listed once."""
-    lister, distinct = _Lister(**vars(fitter)), dict[str, _Part]()
+    distinct: dict[str, _Part] = {}
     for label, (changes, count) in _variants(fitter.order).items():
-        for spec in cast(list[FitSpec], lister.fits(count, label, changes)):
-            files = FitFiles(fitter.home, spec.network, fingerprint(__version__, spec))
+        for spec in fitter.specs(count, changes):
+            files = fitter.files(spec)
             distinct.setdefault(files.key, _Part(label, spec, files))
     return {
         re.sub(r"[^A-Za-z0-9]+", "_", f"{part.label} {part.spec.seed} {part.spec.split}"): part
         for part in distinct.values()
     }
-
-
-class _Lister(Fitter):
-    """Gives the specification of each fit in place of the fit."""
-
-    def _ensure(self, spec: FitSpec, variant: str) -> Any:
-        return spec
 
 
 def _variants(order: Order) -> dict[str, tuple[Overrides, int]]:

@@ -10,6 +10,7 @@ from air_pipeline.windows.panel import Panel
 
 OFFSET_SHARE = 0.2
 MIN_SPREAD = 1e-3
+MAX_LOG = 10.0  # e^10 is far above any real concentration, and keeps a gradient finite
 
 
 @dataclass(frozen=True)

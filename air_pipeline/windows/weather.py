@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+import scipy
 
 from air_pipeline.graphs.distances import distance_km, nearest
 from air_pipeline.variables import WEATHER_CHANNELS, WEATHER_COLUMNS
@@ -55,9 +55,11 @@ def _channels(rows: pd.DataFrame) -> list[np.ndarray]:
     return [rows[name].to_numpy(float) for name in WEATHER_CHANNELS]
 
 
-def _weights(stations: np.ndarray, places: np.ndarray) -> csr_array:
+def _weights(stations: np.ndarray, places: np.ndarray) -> "scipy.sparse.csr_array":
     chosen = nearest(stations, places, LOCATIONS_PER_STATION)
     km = distance_km(stations[:, None], places[chosen])
     weight = (km <= MAX_DISTANCE_KM) / (km + SOFTENING_KM) ** 2
     station = np.repeat(np.arange(len(stations)), chosen.shape[1])
-    return csr_array((weight.ravel(), (station, chosen.ravel())), (len(stations), len(places)))
+    return scipy.sparse.csr_array(
+        (weight.ravel(), (station, chosen.ravel())), (len(stations), len(places))
+    )

@@ -5,9 +5,9 @@ import pandas as pd
 
 from air_pipeline.files.units import FACTORS, split_unit
 from air_pipeline.quality import flags
-from air_pipeline.quality.cleaning import HOUR
 from air_pipeline.sources.openaq.values import KEY
 from air_pipeline.variables import POLLUTANTS
+from air_pipeline.windows.build import HOUR
 
 DAILY = pd.Timedelta(hours=23)  # a sensor never heard from more often reports daily means
 ASSUMED_LAG = pd.Timedelta(hours=2)  # from the end of a backfilled hour until it could be had
