@@ -29,7 +29,7 @@ def build_forecast_page(known: Known) -> Outcome:
         raise UserError(f"There is no forecast yet. Run `air-pipeline run {network.name}`.")
     forecast = forecasts[-1]
     until = _current_until(forecast, known)
-    is_over = until < pd.Timestamp.now("UTC")  # by the real clock, so a replay is never current
+    is_over = known.is_stale or until < pd.Timestamp.now("UTC")  # the real clock, even in a replay
 
     def make() -> Page:
         tables = with_index(forecast.tables(), network, network.scheme)

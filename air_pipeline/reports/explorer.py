@@ -73,7 +73,7 @@ def explorer(
     typical = scale.levels(median.median().to_numpy())
     key: Mapping = series.PAIR | ({"likely range": PALE_BLUE} if has_band else {})
     return Explorer(
-        _caption(scale, len(ids), step_h, has_band),
+        _caption(scale, stations, step_h, has_band),
         Figure([station_map(stations.reset_index())], scale_legend(scale)),
         series.time_strip(series.days_axis(issued, 0, ahead_h), step_h, typical, scale),
         Figure([series.station_frame(x, axes.numbers([top]), scale) for top in heights], key),
@@ -91,10 +91,11 @@ def _span(start: pd.Timestamp, step_h: int) -> str:
     return f"{words.short_day(start)}, {start:%H:%M}–{start + step_h * HOUR:%H:%M}"
 
 
-def _caption(scale: Scale, stations: int, step_h: int, has_band: bool) -> str:
+def _caption(scale: Scale, stations: pd.DataFrame, step_h: int, has_band: bool) -> str:
     marks = "Larger, darker dots have worse air."
-    if stations <= MOST_NUMBERED:
+    if len(stations) <= MOST_NUMBERED:
         marks = "Discs that would overlap are moved apart, with a line to their true place."
+    marks += " A dashed edge marks a silent station." * bool((stations["silence"] != "").any())
     rating = f"Colours follow the {scale.edition.title}."
     if scale.edition.period == "day":
         rating = (

@@ -156,9 +156,10 @@ class Bulletin:
         details = [
             "µg/m³ at a typical station",
             f"Worst: {worst['pm25']:.0f} at {self.names[worst['station']]}",
-            *["No warning"] * (not warned),
+            *[f"Unlikely to pass {typical['threshold']:g}"] * (not warned),
         ]
-        warning = f"Warning at {warned:,} of {words.count(len(rows), 'station')}" * bool(warned)
+        where = f"{warned:,} of {words.count(len(rows), 'station')}"
+        warning = f"May pass {typical['threshold']:g} at {where}" * bool(warned)
         category = self.scale.named(typical["aqi_category"])
         counts = rows["aqi_category"].value_counts()
         return Day(
@@ -201,7 +202,7 @@ class Bulletin:
         details, odds = [], "Warning"
         if self.has_odds:
             details = [f"likely {_range(row)}"]
-            odds = f"{words.chance(row['p_exceed'])} chance of passing {row['threshold']:g}"
+            odds = f"{words.chance(row['p_exceed'])} chance of passing\xa0{row['threshold']:g}"
         if row["p_exceed"] >= WARN_FROM:
             return Rated(value, category, details, odds)
         return Rated(value, category, details + [odds] * self.has_odds)

@@ -44,7 +44,7 @@ def quality_page(network: Network, survey: Survey, stations: pd.DataFrame) -> Pa
     return Page(
         network,
         title=f"Data quality of {network.label}",
-        subtitle=f"{words.dated(first)} to {words.dated(last)}, {network.timezone} time.",
+        subtitle=f"{words.dated(first)} to {words.dated(last)} ({network.timezone}).",
         verdict=[
             f"PM2.5 was measured in {coverage.mean():.1%} of the hours at "
             f"{words.count(len(names), 'station')}, after cleaning removed "
@@ -112,8 +112,8 @@ def _grid(survey: Survey, by_station: pd.DataFrame) -> Picture:
         "Hours with PM2.5 in each day, from the most complete station to the least. A stripe down "
         "is an outage of the network, and a stripe across is one of a station."
     )
-    if len(hours) > record.MOST_ROWS or hours.shape[1] > record.MOST_COLUMNS:
-        caption += " Neighbouring cells are averaged to fit."
+    if len(hours) > record.MOST_ROWS:
+        caption += f" The rows are {record.MOST_ROWS} stations, taken evenly from that order."
     figure = record.coverage_grid(hours.set_axis(rows["name"]))
     return Picture("coverage-by-station", caption, figure, "By station and day")
 

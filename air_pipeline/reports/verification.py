@@ -110,7 +110,7 @@ def _timeline(record: Verification, history: Sequence[Decision], network: Networ
     daily = totals[["abs_error", "persistence_error"]].div(totals["n"], axis=0)
     daily = daily.set_axis(list(LOOKS), axis=1).asfreq("D").shift(12, "h")
     looks = {"forecast": Look(BLUE, CIRCLE), "persistence": LOOKS["persistence"]}
-    title = "Mean error of each day's forecasts, over all leads (µg/m³)"
+    title = "Mean error, by day of issue (µg/m³)"
     misses = series.over_time(daily, looks, title, x=values.x)
     changes = {
         pd.Timestamp(decision.time).tz_convert(zone): f"v{decision.champion}"
@@ -119,8 +119,9 @@ def _timeline(record: Verification, history: Sequence[Decision], network: Networ
     }
     series.mark_events(values, changes)
     caption = (
-        "Above, what was measured and the forecast from about a day before. Below, each day's "
-        "error: the forecast should stay under persistence. Dashed lines mark a new model version."
+        "Above, what was measured and the forecast from about a day before. Below, the error "
+        "over all leads: the forecast should stay under persistence. Dashed lines mark a "
+        "new model version."
     )
     legend = series.PAIR | {"persistence": looks["persistence"], "new version": series.EVENT}
     return Picture("timeline", caption, Figure([values, misses], legend), "Forecast and outcome")
@@ -150,10 +151,10 @@ def _by_version(record: Verification) -> Table:
 
 
 def _days(record: Verification) -> list[Section]:
-    counts = record.exceedances()
+    counts = record.exceedances().sort_values("lead_day", kind="stable")
     if counts.empty:
         return []
-    names = counts["label"] + ", day " + counts["lead_day"].astype("str")
+    names = "Day " + counts["lead_day"].astype("str") + ": " + counts["label"]
     shown = formatted(counts, ["hits", "misses", "false_alarms", "pod", "far", "csi", "brier"])
     parts: list[Part] = [
         Picture(
@@ -212,12 +213,17 @@ def _decisions(history: Sequence[Decision], timezone: str) -> Table:
         role.title(): cells(pd.DataFrame({"mae": rows[f"{role}_mae"]}), "mae")
         for role in ("challenger", "champion", "persistence")
     }
-    what = rows["action"].str.capitalize() + ": version " + rows["champion"].astype("str")
-    shown = pd.DataFrame({"Decision": what, "Why": rows["reason"], **scores})
+    what = (
+        "Version "
+        + rows["champion"].astype("str")
+        + " "
+        + rows["action"].replace("rolled back", "restored")
+    )
+    shown = pd.DataFrame({"Decision": what + ": " + rows["reason"], **scores})
     caption = (
         "Each night a newly trained challenger meets the champion on recent days that neither has "
         "learned from. The numbers are their mean errors there, in µg/m³. The newest comes first."
     )
     shown = shown.set_axis(times.map(lambda time: f"{time.day} {time:%b %Y}").rename("Day"))
     numbers = rows.drop(columns=["network", "fault"])
-    return Table("promotions", caption, shown, numbers, prose=["Decision", "Why"], unfolded=10)
+    return Table("promotions", caption, shown, numbers, prose=["Decision"], unfolded=10)

@@ -33,6 +33,11 @@ def chance(share: float) -> str:
     return "under 1%" if share < 0.005 else "over 99%" if share >= 0.995 else f"{share:.0%}"
 
 
+def unbroken(text: str) -> str:
+    """So that no line ends between a number and its unit."""
+    return text.replace(" µg/m³", "\N{NO-BREAK SPACE}µg/m³")
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 

@@ -13,6 +13,11 @@ from playwright.sync_api import expect, sync_playwright
 from air_pipeline.forecasting.known import Known
 from air_pipeline.operation.forecast import build_forecast
 from air_pipeline.operation.pages import build_forecast_page
+from air_pipeline.reports.forecast import Bulletin
+from air_pipeline.reports.site import publish
+from air_pipeline.sources.simulation import simulated_stations
+from air_pipeline.store.forecasts import standing_forecasts
+from air_pipeline.store.home import Home
 from air_pipeline.store.tables import read_table, write_table
 from air_pipeline_tests.project import AWKWARD_ID, AWKWARD_NAME
 from air_pipeline_tests.reports.conftest import NOW
@@ -98,6 +103,35 @@ def test_the_slider_the_picker_and_the_map_show_the_exported_steps(operated, pag
         expect(page.locator("#readout b")).to_have_text(disc.text_content())
 
 
+def test_a_large_network_can_be_searched_and_enlarged(operated, page, tmp_path):
+    network, forecast = operated.home.network("town"), standing_forecasts(operated.home, "town")[-1]
+    stations = simulated_stations(200, seed=1)
+    tables = {
+        part: stations[["station"]].merge(
+            forecast.read(part).query("station == '=1+1'").drop(columns="station"), "cross"
+        )
+        for part in ("steps", "days")
+    }
+    readings = read_table(operated.home, "town", "readings")[:0]
+    bulletin = Bulletin(network, tables, stations, readings, None, NOW, is_over=True)
+    publish(Home(tmp_path), bulletin.page(), path := tmp_path / "reports/town/forecast.html")
+    page.goto(path.as_uri())
+
+    page.get_by_role("searchbox").fill("station 137")
+    expect(page.locator("#picker option:checked")).to_have_text("Simulated station 137")
+    for _ in range(3):
+        page.get_by_label("Zoom in").click()
+    disc = page.locator("#map .station").nth(int(page.locator("#picker").input_value()))
+    pin, dot, sheet = (x.bounding_box() for x in (page.locator("#pin"), disc, page.locator("#map")))
+    for start, size in [("x", "width"), ("y", "height")]:
+        assert pin[start] + pin[size] / 2 == pytest.approx(dot[start] + dot[size] / 2, abs=2)
+        assert sheet[start] < pin[start] < sheet[start] + sheet[size]
+
+    expect(page.locator("#days tbody tr:visible")).to_have_count(12)
+    page.get_by_text("Show all 200 rows").click()
+    expect(page.locator("#days tbody tr:visible")).to_have_count(200)
+
+
 def test_the_table_shows_the_exported_days(operated, page, tmp_path):
     days = exported(operated, "daily-forecasts", tmp_path).loc[lambda rows: rows["issued"] == NOW]
     page.goto(address(operated, "town/forecast"))
@@ -110,7 +144,7 @@ def test_the_table_shows_the_exported_days(operated, page, tmp_path):
                 value, category, likely, chance = cell.inner_text().splitlines()
                 assert (value, category) == (f"{row.pm25:.0f}", row.aqi_category)
                 assert likely == f"likely {row.pm25_q10:.0f}–{row.pm25_q90:.0f}"
-                percent = int(re.search(r"(\d+)% chance of passing 50", chance)[1])
+                percent = int(re.search(r"(\d+)% chance of passing\s50", chance)[1])
                 assert percent == pytest.approx(100 * row.p_exceed, abs=1)
     expect(page.locator(".verdict")).to_contain_text(f"about {days['pm25'].max():.0f} µg/m³")
     expect(page.locator("#zones tbody th")).to_have_text("<b>centre</b>")

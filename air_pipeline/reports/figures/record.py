@@ -22,18 +22,15 @@ from air_pipeline.reports.survey import SECTORS
 from air_pipeline.windows.days import MIN_DAY_SHARE
 
 COVERAGE = {"18 hours or more": "#dcebf4", "fewer": "#e8893a", "none": "#3a2a22"}
-MOST_NAMED, MOST_ROWS, MOST_COLUMNS = 60, 200, 600
+MOST_NAMED, MOST_ROWS = 60, 200
 NAME_LENGTH = 14
 
 
 def coverage_grid(hours: pd.DataFrame) -> Figure:
-    """`hours` with PM2.5, by station name and day. A large grid is averaged down to the page."""
-    grid = hours.to_numpy(float)
-    for axis, most in enumerate((MOST_ROWS, MOST_COLUMNS)):
-        starts = np.unique(np.linspace(0, grid.shape[axis], most, endpoint=False).astype(int))
-        grid = np.add.reduceat(grid, starts, axis) / np.add.reduceat(
-            np.ones_like(grid), starts, axis
-        )
+    """`hours` with PM2.5, by station name and day. Of too many stations, it takes every few."""
+    grid = hours.to_numpy(float)[
+        np.unique(np.linspace(0, len(hours) - 1, MOST_ROWS).round().astype(int))
+    ]
     levels = (grid < MIN_DAY_SHARE * 24).astype(int) + (grid == 0)
 
     days = axes.day_numbers(hours.columns)

@@ -74,16 +74,11 @@ def days_axis(issued: pd.Timestamp, before_h: int, ahead_h: int) -> Axis:
 def station_frame(x: Axis, y: Axis, scale: Scale) -> Chart:
     """The index's bands, and empty lines for a script to fill with a station's numbers."""
     chart = Chart(x, y, height=210, left=34)
-    bands = [(c, min(c.high, y.high)) for c in scale.categories if c.low < y.high]
-    for category, high in bands:
-        chart.boxes((x.low, x.high), (category.low, high), category.colour, fill_opacity=0.12)
-        edge = x.high + 0.005 * (x.high - x.low), x.high + 0.025 * (x.high - x.low)
-        chart.boxes(edge, (category.low, high), category.colour)
-    for category, high in bands:
-        if high - category.low > 0.07 * y.high:
-            chart.text(
-                x.high, high, category.name, "end", (-4, 8), halo=False, fill=MUTED, font_size=10
-            )
+    edge = x.high + 0.005 * (x.high - x.low), x.high + 0.025 * (x.high - x.low)
+    for category in (c for c in scale.categories if c.low < y.high):
+        span = category.low, min(category.high, y.high)
+        chart.boxes((x.low, x.high), span, category.colour, fill_opacity=0.09)
+        chart.boxes(edge, span, category.colour)
     chart.segments((0, 0), (0, y.high), Look(MUTED, dash="3 3", width=1))
     chart.area([], [], FORECAST.colour, fill_opacity=0.2, class_="band")
     chart.line([], [], OBSERVED, class_="observed")

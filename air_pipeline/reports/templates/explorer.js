@@ -100,6 +100,13 @@ slider.addEventListener("input", () => {
   drawStation();
 });
 picker.addEventListener("change", () => choose(picker.value));
+$("#search")?.addEventListener("input", ({ target }) => {
+  const options = [...picker.options];
+  const found = options.filter(({ text }) => text.toLowerCase().includes(target.value.toLowerCase()));
+  const kept = new Set(found.length ? found : options);
+  for (const option of options) option.hidden = !kept.has(option);
+  if (target.value && found.length) choose(found[0].value);
+});
 for (const [button, change] of [["#zoom-in", 1], ["#zoom-out", -1]]) {
   $(button).addEventListener("click", () => {
     zoom += change;
