@@ -13,13 +13,25 @@ from air_pipeline.atomic import write_bytes, write_json
 from air_pipeline.errors import UserError
 from air_pipeline.graphs.adjacency import Graphs
 from air_pipeline.models.catalog import model_class
-from air_pipeline.models.contract import Context, Forecaster
+from air_pipeline.models.contract import Context, Forecaster, Overrides
 from air_pipeline.networks.task import Task
 from air_pipeline.windows.panel import Panel
 from air_pipeline.windows.scaling import Scaler
 from air_pipeline.windows.windows import Windows
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
+# The settings that each format added to a model, with the values that mean "as before".
+ADDED_SETTINGS: dict[int, dict[str, Overrides]] = {
+    2: {
+        "plume": {
+            "regression": False,
+            "emissions": False,
+            "smoothing": False,
+            "exact_weather": False,
+            "onset_h": 0.0,
+        }
+    },
+}
 TOLERANCE = 0.01  # leaves room for another device's arithmetic
 
 
@@ -70,7 +82,10 @@ def load_model(folder: Path) -> Forecaster:
         trained_until=header["trained_until"] and pd.Timestamp(header["trained_until"]),
     )
     kind = model_class(header["model"])
-    model = kind(kind.settings_type.model_validate(header["settings"]), context, header["seed"])
+    settings = header["settings"]
+    for later in range(header["format"] + 1, MODEL_FORMAT + 1):
+        settings |= ADDED_SETTINGS[later].get(header["model"], {})
+    model = kind(kind.settings_type.model_validate(settings), context, header["seed"])
     model.restore(groups["state"])
 
     saved = groups["reference"]["pm25"]

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from air_pipeline.forecasting.rows import forecast_rows
+from air_pipeline.models.plume.features import SMOOTHING_H, _running_means
 from air_pipeline.models.plume.network import MAX_TOTAL_LOSS, USUAL_LOSS_PER_H
 from air_pipeline.models.plume.regions import MAX_EXTENT_KM, MAX_STATIONS, Regions
 from air_pipeline.models.saving import on_stations
@@ -71,6 +72,35 @@ def test_the_closed_form_is_the_mass_balance_step_by_step():
         mass = torch.exp(-3 * rate[:, :, lead]) * mass + gain[:, :, lead]
         expected.append(mass.log())
     torch.testing.assert_close(network._balance(latest, loss, log_gain), torch.stack(expected, 2))
+
+
+def test_running_means_look_only_the_way_that_they_should_and_skip_gaps():
+    series = torch.tensor([0, torch.nan, 0, 0, 1, 1, torch.nan, 1])[None, :, None]
+    back, on, both = (mean[0, :, 0] for mean in _running_means(series, leads=5, step_h=3))
+    kept = np.exp(-3 / SMOOTHING_H[1][1])
+    rest = kept + kept**2 + kept**4
+
+    assert back[0] == 0
+    assert on[0] == pytest.approx(rest / (1 + rest))
+    assert on[1] == pytest.approx(1)
+    assert 0 < both[0] < both[1] < 1
+    assert all(mean.isnan().tolist() == [0, 0, 0, 1, 0] for mean in (back, on, both))
+
+
+@pytest.mark.parametrize(
+    ("part", "modes"),
+    [
+        ("force_exact", {"observed"}),
+        ("emissions", {"degraded", "observed"}),
+        ("regression", {"none", "degraded", "observed"}),
+    ],
+)
+def test_a_part_acts_only_with_the_weather_that_it_is_for(part, modes):
+    model = toy().fitted("plume")
+    before = {m: toy().forecast(model, weather_mode=m) for m in ("none", "degraded", "observed")}
+    getattr(model.network, part).weight.data += 0.1
+    changed = {m for m, old in before.items() if (toy().forecast(model, None, m) != old).any()}
+    assert changed == modes
 
 
 @given(st.integers(1, 400), st.sampled_from([0, 0.2, 3, 40]), st.sampled_from([0, 179]))

@@ -15,7 +15,7 @@ from air_pipeline.models.contract import Context
 from air_pipeline.models.plume.settings import PlumeSettings
 from air_pipeline.networks.task import Task
 from air_pipeline.variables import POLLUTANTS, WEATHER_CHANNELS
-from air_pipeline.windows.inputs import Inputs, Segment
+from air_pipeline.windows.inputs import Inputs
 
 BLOCK_EDGES_H = (0, 3, 6, 12, 24, 48)  # the past is read as means between these ages
 WEEK_H = 168
@@ -25,25 +25,33 @@ NEIGHBOURHOOD_KM = 20.0
 # a year of training data overfits, so only their changes are read, magnified.
 SEASONAL = {"temperature": 3.0, "pressure": 2.0}
 CLIP = 5.0
+SMOOTHING_H = ((12.0, 0.0), (0.0, 12.0), (4.0, 4.0))  # how far each running mean looks back and on
 
 
 @dataclass(frozen=True)
 class Features:
     state: Tensor  # (batch, feature) the region at the issue time
-    background: Tensor  # (batch, feature) its PM2.5 over the last days
+    background: Tensor  # (batch, feature) its PM2.5 over the last days, and the weather that it had
     forcing: Tensor  # (batch, lead, feature) its weather and clock to come
     stations: Tensor  # (batch, station, feature)
 
+    @property
+    def has_weather(self) -> Tensor:
+        """(batch, lead, 1) 1 where the weather to come is known, or 0."""
+        return self.forcing[..., -2:-1]
 
-def segments(task: Task) -> dict[str, range]:
-    """Up to two days in full, and up to a week at a stride that visits every time of day."""
+
+def segments(task: Task, settings: PlumeSettings) -> dict[str, range]:
+    """Up to two days in full, and up to a week at a stride that goes round the clock."""
     recent_h = min(max(task.history_h, 24), BLOCK_EDGES_H[-1])
     week = max(min(WEEK_H, 3 * task.history_h) // task.step_h, 1)
     stride = 7 if task.step_h == 1 else 3 if task.steps_per_day % 3 else 5
-    return {
-        "recent": range(-(recent_h // task.step_h), 0),
-        "week": range(-1, -week - 1, -stride)[::-1],
-    }
+    if settings.emissions:  # which need the week's means to be closer
+        stride = max(1, 6 // task.step_h)
+    wanted = {"recent": range(-(recent_h // task.step_h), 0)}
+    if settings.week:
+        wanted["week"] = range(-1, -week - 1, -stride)[::-1]
+    return wanted
 
 
 class FeatureReader:
@@ -53,7 +61,7 @@ class FeatureReader:
         self.channels = [WEATHER_CHANNELS.index(name) for name in known]
         self.magnify = [SEASONAL.get(name, 1.0) for name in known]
         self.levels = [index for index, name in enumerate(known) if name not in SEASONAL]
-        steps = len(segments(self.task)["recent"])
+        steps = len(segments(self.task, settings)["recent"])
         ages = sorted({min(-(-hours // self.task.step_h), steps) for hours in BLOCK_EDGES_H})
         self.blocks = [slice(steps - old, steps - new) for new, old in pairwise(ages)]
 
@@ -64,9 +72,9 @@ class FeatureReader:
         weather, week, graph = len(self.channels), self.settings.week, self.settings.graph
         state = len(self.blocks) * (pollutants + weather) + 3 + week * pollutants + 2 * graph
         return (
-            state,
-            2 + week,
-            3 * weather + len(self.levels) + 4,
+            state + self.settings.regression * 2 * weather,
+            2 + week + self.settings.emissions * 2 * len(self.levels),
+            (3 + self.settings.smoothing * len(SMOOTHING_H)) * weather + len(self.levels) + 4,
             7 + pollutants + week + 3 * graph,
         )
 
@@ -77,11 +85,11 @@ class FeatureReader:
         latest = inputs.latest.mean(dim=1, keepdim=True)
         latest_departure = inputs.latest - latest
         observed = recent.observed[..., 0].float()
-        past_weather, forcing = self._weather(recent, inputs)
+        past_weather, forcing, trends, means = self._weather(inputs)
 
         history = torch.cat([region, past_weather], dim=-1)
         state = [history[:, block].mean(dim=1) for block in self.blocks]
-        background = [means[:, 0] for means in state[-2:]]
+        background = [block[:, 0] for block in state[-2:]]
         state += [latest, 3 * (latest - region[:, -1, :1]), observed[:, -1].mean(1, keepdim=True)]
         own = [latest_departure, departure[:, -1, :, 0], departure[:, self.blocks[1], :, 0].mean(1)]
         own += [observed[:, -1], observed[:, day].mean(dim=1), *(places_km / PLACE_KM).unbind(-1)]
@@ -94,6 +102,10 @@ class FeatureReader:
         if self.settings.graph:
             state.append((latest_departure[..., None] * places_km / PLACE_KM).mean(dim=1) * 4)
             own += _neighbourhood(latest_departure, places_km)
+        if self.settings.regression:
+            state.append(trends)
+        if self.settings.emissions:
+            background += means.unbind(-1)
         return Features(
             torch.cat(state, dim=-1),
             torch.stack(background, dim=-1),
@@ -101,29 +113,61 @@ class FeatureReader:
             torch.stack(own, dim=-1),
         )
 
-    def _weather(self, recent: Segment[Tensor], inputs: Inputs[Tensor]) -> tuple[Tensor, Tensor]:
-        """The region's past weather, and the forcing. A missing value is 0, and is flagged."""
+    def _weather(self, inputs: Inputs[Tensor]) -> list[Tensor]:
+        """The region's past weather, the forcing, and the past's trends and means.
+
+        A missing value is 0, and the forcing flags it.
+        """
+        recent = inputs.past["recent"]
         clock, leads = inputs.calendar[..., :2], inputs.calendar.shape[1]
         if not self.channels:
-            return recent.calendar[..., :0], torch.cat([clock, 0 * clock], dim=-1)
+            past = recent.calendar[..., :0]
+            return [past, torch.cat([clock, 0 * clock], dim=-1), past[:, 0], past[:, 0]]
 
-        assert recent.weather is not None and inputs.weather is not None
         assert inputs.weather_is_forecast is not None
-        past, future = (
-            w.nanmean(dim=2)[..., self.channels] for w in (recent.weather, inputs.weather)
-        )
+        past, future = self._regional(recent.weather), self._regional(inputs.weather)
+        week = self._regional(inputs.past.get("week", recent).weather).nanmean(dim=1)
         day, magnify = self.task.steps_per_day, past.new_tensor(self.magnify)
         usual = past[:, -day:].nanmean(dim=1, keepdim=True)
         day_before = torch.cat([past[:, -day:], future], dim=1)[:, :leads]
         soon = max(1, 6 // self.task.step_h)
         later = pad(future, (0, 0, 0, soon), value=torch.nan)[:, soon:]
         changes = [(future - other) * magnify for other in (usual, day_before, later)]
+        if self.settings.smoothing:
+            whole = torch.cat([past, future], dim=1)
+            whole = (whole - (magnify > 1) * whole.nanmean(dim=1, keepdim=True)) * magnify
+            changes += _running_means(whole, leads, self.task.step_h)
 
         present = ~future.isnan().all(dim=-1, keepdim=True)
         flags = [present, present * inputs.weather_is_forecast[:, None, None]]
         forcing = torch.cat([future[..., self.levels], *changes, clock, *flags], dim=-1)
-        past = torch.where(magnify > 1, (past - usual) * magnify, past)
-        return past.nan_to_num().clamp(-CLIP, CLIP), forcing.nan_to_num().clamp(-CLIP, CLIP)
+        trends = [usual[:, 0] - week, past[:, -1] - past[:, -1 - day :][:, 0]]
+        parts = (
+            torch.where(magnify > 1, (past - usual) * magnify, past),
+            forcing,
+            torch.cat([trend * magnify for trend in trends], dim=-1),
+            torch.cat([week[:, self.levels], past.nanmean(dim=1)[:, self.levels]], dim=-1),
+        )
+        return [part.nan_to_num().clamp(-CLIP, CLIP) for part in parts]
+
+    def _regional(self, weather: Tensor | None) -> Tensor:
+        assert weather is not None
+        return weather.nanmean(dim=2)[..., self.channels]
+
+
+def _running_means(series: Tensor, leads: int, step_h: int) -> list[Tensor]:
+    """Exponential means of (batch, time, channel) at its last `leads` steps. Gaps stay gaps.
+
+    They average out forecast error, and tell the cell of a front before it arrives.
+    """
+    hours = step_h * torch.arange(series.shape[1], device=series.device)
+    ahead_h = hours - hours[-leads:, None]
+    known, values = (~series.isnan()).float(), series.nan_to_num()
+    means = []
+    for back_h, on_h in SMOOTHING_H:
+        weights = (-ahead_h.abs() / torch.where(ahead_h < 0, back_h, on_h).clamp(min=1e-3)).exp()
+        means.append((weights @ values) / (weights @ known) + 0 * series[:, -leads:])
+    return means
 
 
 def _neighbourhood(field: Tensor, places_km: Tensor) -> list[Tensor]:

@@ -49,9 +49,7 @@ class Plume(NeuralForecaster[PlumeSettings]):
     @property
     def needs(self) -> Needs:
         weather = bool(self.network.read.channels)
-        wanted = segments(self.context.task)
-        if not self.settings.week:
-            del wanted["week"]
+        wanted = segments(self.context.task, self.settings)
         return Needs(wanted, self.settings.co_pollutants, weather, weather, chunk_factor=6)
 
     def batch_loss(self, examples: Windows[Tensor], issues: np.ndarray, done: float) -> Tensor:
@@ -76,7 +74,8 @@ class Plume(NeuralForecaster[PlumeSettings]):
         few = slice(SPREAD_STATIONS)
         spread = self._pinball(steps.median[..., few].detach(), steps.spreads, targets[..., few])
         daily = self._pinball(days.median, days.spreads, day_targets)
-        return median / power + SPREAD_WEIGHT * (spread + daily)
+        prior = self.network.prior() * self.context.task.steps_per_day / len(examples)
+        return median / power + SPREAD_WEIGHT * (spread + daily) + prior
 
     def point_forecast(self, inputs: Inputs[Tensor]) -> Tensor:
         return self._quantiles(inputs)[0][..., QUANTILES.index(0.5)]

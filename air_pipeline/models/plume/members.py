@@ -21,10 +21,16 @@ class MemberReader(MemberLinear):
     sees: Tensor
 
     def __init__(
-        self, members: int, inputs: int, outputs: int, blind: float, spared: int = 0
+        self,
+        members: int,
+        inputs: int,
+        outputs: int,
+        blind: float,
+        spared: int = 0,
+        gain: float = 1.0,
     ) -> None:
         """Every member sees the last `spared` inputs, and the first member sees them all."""
-        super().__init__(members, inputs, outputs)
+        super().__init__(members, inputs, outputs, gain)
         sees = torch.rand(members, inputs, 1) >= blind
         sees[0] = sees[:, inputs - spared :] = True
         self.register_buffer("sees", sees.float())

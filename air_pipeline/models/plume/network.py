@@ -25,6 +25,8 @@ MAX_TOTAL_LOSS = 60.0  # over the horizon, which keeps exp() within single preci
 MAX_LOG = 6.0
 FADE_H = 8.0
 PAST_SCALE = 0.25  # the past has many features and few episodes, so it is learned slowly
+REGRESSION_FADES_H = (4.0, 16.0, 48.0)
+EMISSION_FADES_H = (24.0, math.inf)
 GAPS = len(QUANTILES) - 1
 MEDIAN = QUANTILES.index(0.5)
 
@@ -39,6 +41,7 @@ class Distribution:
 
 class PlumeNetwork(nn.Module):
     days: Tensor
+    age_h: Tensor
 
     def __init__(self, settings: PlumeSettings, context: Context) -> None:
         super().__init__()
@@ -46,6 +49,8 @@ class PlumeNetwork(nn.Module):
         self.log_std = float(context.scaler.log_std[0])
         self.read = FeatureReader(settings, context)
         self.register_buffer("days", torch.tensor(day_weights(self.task)), persistent=False)
+        age_h = (torch.arange(self.task.horizon)[:, None] + 0.5) * self.task.step_h
+        self.register_buffer("age_h", age_h, persistent=False)
         self.substeps = max(1, CELL_H // self.task.step_h)
 
         members, width, rank = settings.members, settings.width, settings.rank
@@ -62,6 +67,20 @@ class PlumeNetwork(nn.Module):
         # Per step: loss, gain, mixing, the stations' shares of the last two, and the spreads.
         self.sizes = [1, 1, 1, rank, rank, GAPS, 1, GAPS]
         self.terms = MemberLinear(members, width, self.substeps * sum(self.sizes), gain=0.3)
+        if settings.exact_weather:
+            self.force_exact = MemberLinear(members, forcing, width, gain=0)
+        if settings.regression:
+            fades = len(REGRESSION_FADES_H) + 1
+            self.regression = MemberReader(members, state, fades, blind=0.3, gain=0)
+        if settings.emissions:
+            self.emissions = MemberLinear(members, background, len(EMISSION_FADES_H), gain=0)
+
+    def prior(self) -> Tensor:
+        """A penalty on the weights that read the present, which a short record cannot support."""
+        if not self.settings.regression:
+            return self.age_h.new_zeros(())
+        squares = self.regression.weight.square().sum() + 0.03 * self.present.weight.square().sum()
+        return squares / self.settings.members
 
     def forward(
         self, inputs: Inputs[Tensor], places_km: Tensor
@@ -70,10 +89,16 @@ class PlumeNetwork(nn.Module):
         features = self.read(inputs, places_km)
         terms = self._follow(features)
         loss, gain, mixing, gain_share, mixing_share, gaps, day_shift, day_gaps = terms
+        if self.settings.emissions:
+            gain = gain + self._emissions(features)
+        if self.settings.regression:
+            mixing = mixing + self._regression(features)
 
         stations = self.describe(features.stations[None]).transpose(-1, -2)
         median = self._balance(inputs.latest * self.log_std, loss, gain + gain_share @ stations)
-        median = (median + 0.3 * (mixing + mixing_share @ stations)).clamp(-MAX_LOG, MAX_LOG)
+        onset = -torch.expm1(-(self.age_h + self.task.step_h / 2) / self.settings.onset_h)
+        mixed = 0.3 * onset * (mixing + mixing_share @ stations)
+        median = (median + mixed).clamp(-MAX_LOG, MAX_LOG)
 
         today = inputs.past["recent"].readings[:, -self.task.steps_per_day :, :, 0] * self.log_std
         passed, coming = self.days[inputs.hour[:, 0]].split([today.shape[1], median.shape[2]], -1)
@@ -94,8 +119,7 @@ class PlumeNetwork(nn.Module):
         leads = features.forcing.shape[1]
         forcing = pad(features.forcing.mT, (0, -leads % self.substeps), mode="replicate")
         forcing = forcing.unflatten(-1, (-1, self.substeps)).mean(dim=-1).permute(2, 0, 1)
-        background = self.background(PAST_SCALE * features.background[None])
-        states = self.cell(gelu(self.force(forcing[None]) + background[:, None]))
+        states = self.cell(self._drive(forcing[None], features.background[None]))
 
         state = PAST_SCALE * features.state.expand(self.settings.members, -1, -1)
         present = self.present(dropout(state, self.settings.dropout, self.training)).tanh()
@@ -103,6 +127,36 @@ class PlumeNetwork(nn.Module):
         states = states + torch.exp(-age_h / FADE_H)[:, None] * present[:, :, None]
         terms = self.terms(states).unflatten(-1, (self.substeps, -1)).flatten(2, 3)
         return terms[:, :, :leads].split(self.sizes, dim=-1)
+
+    def _drive(self, forcing: Tensor, background: Tensor) -> Tensor:
+        """The cell's input, (member, time, batch, width)."""
+        known, is_forecast = forcing[..., -2:].split(1, dim=-1)
+        drive = self.force(forcing)
+        if self.settings.exact_weather:  # which deserves more trust than a forecast
+            drive = drive + self.force_exact(forcing * (known - is_forecast) / 2)
+        background = self.background(PAST_SCALE * background)[:, None]
+        if self.settings.emissions:
+            # Past weather also tells the season, which can mislead, so odd members go without.
+            told = torch.arange(len(drive), device=drive.device) % 2 == 0
+            background = background * (told[:, None, None, None] * known)
+        return gelu(drive + background)
+
+    def _emissions(self, features: Features) -> Tensor:
+        """How much dirtier the last days were than their weather explains, as a log gain."""
+        weights = self.emissions(2 * PAST_SCALE * features.background[None])
+        return features.has_weather * (self._fades(EMISSION_FADES_H) @ weights[..., None])
+
+    def _regression(self, features: Features) -> Tensor:
+        """A log factor that is linear in the present, which foretells the weather a little.
+
+        Where the weather is known there is nothing to foretell, and only a quick fade is left.
+        """
+        fades, known = self._fades(REGRESSION_FADES_H), features.has_weather
+        fades = torch.cat([fades * (1 - known), fades[:, :1] * known], dim=-1)
+        return fades @ self.regression(PAST_SCALE * features.state[None])[..., None]
+
+    def _fades(self, times_h: tuple[float, ...]) -> Tensor:
+        return torch.exp(-self.age_h / self.age_h.new_tensor(times_h))
 
     def _balance(self, latest: Tensor, loss: Tensor, log_gain: Tensor) -> Tensor:
         """The log of the mass balance at every lead, from the log of the latest reading."""
