@@ -17,7 +17,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from air_pipeline.commands.add import Request, add
+from air_pipeline.networks.files import TableLayout
 from air_pipeline.networks.schema import Network
+from air_pipeline.progress import console
 from air_pipeline.steps.fetch import fetch_sources
 from air_pipeline.steps.tables import build_readings
 from air_pipeline.store.home import Home
@@ -99,6 +102,11 @@ def three_years_of(home: Home, name: str) -> Network:
     return Network.model_validate(keys | {"name": "timed", "readings": readings})
 
 
+def take_in(home: Home, network: Network) -> None:
+    fetch_sources(home, network)
+    build_readings(home, network)
+
+
 def compare(name: str, work: str, repeats: int) -> Row:
     with tempfile.TemporaryDirectory() as scratch:
         home = Home(Path(scratch, "home")).open()
@@ -110,24 +118,56 @@ def compare(name: str, work: str, repeats: int) -> Row:
         columns = {s.name if is_beijing else s.id: s.id for s in network.stations}
         theirs, ours = Path(scratch, "theirs.parquet"), home.table(network.name, "readings")
 
-        def take_in() -> None:
-            fetch_sources(home, network)
-            build_readings(home, network)
-
         def from_scratch() -> None:
             for made in (home.root / "stamps", folder / ".parsed"):
                 shutil.rmtree(made, ignore_errors=True)
-            take_in()
+            take_in(home, network)
 
         def after_a_change() -> None:
             max(folder.glob("*.csv")).touch()
-            take_in()
+            take_in(home, network)
 
         rivals = {"theirs": lambda: pandas_script(folder, columns, theirs), "ours": from_scratch}
         seconds = race(rivals | {"again": after_a_change}, repeats)
         require_agreement(pd.read_parquet(ours), pd.read_parquet(theirs))
     note = f"{origin} files; {seconds['again']:.2g} s after one of them changes"
     return Row(work, "a pandas script", seconds["ours"], seconds["theirs"], "2 times faster", note)
+
+
+def compare_as_own_files(work: str) -> Row:
+    """Beijing's files through `add` and the general reader, which is told nothing of them."""
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Home(Path(scratch, "home")).open()
+        beijing, folder = home.network("beijing"), Path(scratch, "daily")
+        folder.mkdir()
+        origin = beijing_files(folder, beijing)
+        theirs, stations = Path(scratch, "theirs.parquet"), Path(scratch, "stations.csv")
+        pd.DataFrame(s.model_dump() for s in beijing.stations).to_csv(stations, index=False)
+        columns = {s.name: s.id for s in beijing.stations}
+        request = Request(
+            name="own",
+            readings=[folder],
+            stations=stations,
+            openaq=False,
+            bbox=None,
+            weather=[],
+            weather_stations=None,
+            timezone=beijing.timezone,
+            layouts=(TableLayout(), TableLayout()),
+            skip_unplaced=False,
+            keep_coordinates=False,
+        )
+
+        def add_quietly() -> None:
+            with console.capture():
+                add(home, request)
+
+        rivals = {"theirs": lambda: pandas_script(folder, columns, theirs), "add": add_quietly}
+        seconds = race(rivals | {"run": lambda: take_in(home, home.network("own"))}, repeats=1)
+        require_agreement(pd.read_parquet(home.table("own", "readings")), pd.read_parquet(theirs))
+    ours = seconds["add"] + seconds["run"]
+    note = f"{origin} files; {seconds['add']:.2g} s in `add`, {seconds['run']:.2g} s in the run"
+    return Row(work, "a pandas script", ours, seconds["theirs"], "2 times faster", note)
 
 
 def require_agreement(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
@@ -142,6 +182,7 @@ def require_agreement(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
 def measure() -> list[Row]:
     return [
         compare("beijing", "Three years of Beijing's daily files, 35 stations", repeats=2),
+        compare_as_own_files("The same files as a folder of one's own, with `add`"),
         compare("chang-zhu-tan", "Three years of national daily files, 24 of 2,026 stations", 1),
     ]
 

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +18,8 @@ from air_pipeline.atomic import write_bytes
 from air_pipeline.commands.layout_options import in_weather_terms
 from air_pipeline.errors import UserError, explain
 from air_pipeline.files.account import Account, some
+from air_pipeline.files.cached_contents import StagingParser
 from air_pipeline.files.containers import files_at
-from air_pipeline.files.contents import Parser
 from air_pipeline.files.geography import commonest_zone, require_unswapped
 from air_pipeline.files.record import Record
 from air_pipeline.files.summary import describe_weather, hourly_readings
@@ -76,11 +77,25 @@ class Request:
             raise UserError("--weather-stations goes with --weather FILE.")
 
 
+@dataclass(frozen=True)
+class Read:
+    """Files that have been read where they are."""
+
+    record: Record
+    parser: StagingParser
+
+
 def add(home: Home, request: Request) -> None:
-    """Everything is read and checked before anything is written."""
+    """Everything is read and checked before anything is written to the home."""
+    with tempfile.TemporaryDirectory() as scratch:
+        _add(home, request, Path(scratch))
+
+
+def _add(home: Home, request: Request, scratch: Path) -> None:
     _require_free(home, request.name)
     account, weather_account = Account(), Account()
-    records: dict[str, Record] = {}
+    read: dict[str, Read] = {}
+    record = None
     readings: FilesConfig | OpenAqConfig
     if request.bbox is not None:
         readings = _openaq(request.bbox)
@@ -91,7 +106,8 @@ def add(home: Home, request: Request) -> None:
     else:
         keys = _own(request, request.readings, request.stations, request.layouts[0])
         readings = FilesConfig(source="files", **keys)
-        records["readings"] = record = _read(readings, request, request.timezone, account)
+        read["readings"] = _read(readings, request, account, scratch)
+        record = read["readings"].record
         zone = request.timezone or commonest_zone(_coordinates(record))
         _require_valid(request.name, {"timezone": zone, "readings": readings})
         task = _fitting_task(hourly_readings(record, zone, account), account)
@@ -105,11 +121,11 @@ def add(home: Home, request: Request) -> None:
         keys = _own(request, paths, request.weather_stations, request.layouts[1])
         config = WeatherFilesConfig(source="weather-files", **keys)
         try:
-            records["weather"] = _read(config, request, request.timezone, weather_account)
+            read["weather"] = _read(config, request, weather_account, scratch)
         except UserError as error:
             raise UserError(in_weather_terms(str(error))) from None
-        _require_overlap(records["weather"], records.get("readings"))
-        describe_weather(records["weather"], weather_account)
+        _require_overlap(read["weather"].record, record)
+        describe_weather(read["weather"].record, weather_account)
         weather = _stated(config)
 
     settings = {
@@ -120,7 +136,7 @@ def add(home: Home, request: Request) -> None:
         **({"weather": weather} if weather else {}),
         "task": task.model_dump(include={"history_h", "horizon_h"}),
     }
-    file = _write(home, _require_valid(request.name, settings), settings, records)
+    file = _write(home, _require_valid(request.name, settings), settings, read)
     for line in [*account.lines(), *(f"weather {line}" for line in weather_account.lines())]:
         console.print(line)
     console.print(f"Wrote {file}\nNext: air-pipeline run {shlex.quote(request.name)}")
@@ -164,14 +180,14 @@ def _own(
     }
 
 
-def _read(config: OwnFiles, request: Request, zone: str | None, account: Account) -> Record:
+def _read(config: OwnFiles, request: Request, account: Account, scratch: Path) -> Read:
     tables = [member for path in config.paths for member in files_at(Path(path), account)]
     lists = files_at(Path(config.stations), account) if config.stations else []
-    parser = Parser(config.layout, account, variables_of(config))
-    record = read_own_files(config, tables, lists, zone, parser)
+    parser = StagingParser(config.layout, account, variables_of(config), scratch)
+    record = read_own_files(config, tables, lists, request.timezone, parser)
     if not request.keep_coordinates:
-        require_unswapped(record.places, zone)
-    return record
+        require_unswapped(record.places, request.timezone)
+    return Read(record, parser)
 
 
 def _coordinates(record: Record) -> Any:
@@ -231,17 +247,15 @@ def _require_valid(name: str, settings: dict[str, Any]) -> Network:
         raise UserError(explain(error)) from None
 
 
-def _write(
-    home: Home, network: Network, settings: dict[str, Any], records: dict[str, Record]
-) -> Path:
+def _write(home: Home, network: Network, settings: dict[str, Any], read: dict[str, Read]) -> Path:
     text = _commented(settings).encode()
     file, raw = home.open().networks / f"{network.name}.toml", home.raw(network.name)
     with home.lock(f"{network.name}/sources"):
         _require_free(home, network.name)
         try:
-            for role, record in records.items():
+            for role, files in read.items():
                 config = getattr(network, role)
-                Files(config, network, raw / config.source).adopt(record)
+                Files(config, network, raw / config.source).adopt(files.record, files.parser)
             write_bytes(file, text)
         except BaseException:
             shutil.rmtree(raw, ignore_errors=True)

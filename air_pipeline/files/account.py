@@ -54,6 +54,8 @@ def some(items: Iterable[str], separator: str = ", ") -> str:
 
 
 def printable(text: str) -> str:
+    if text.isprintable():
+        return text
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 

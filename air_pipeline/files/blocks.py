@@ -26,6 +26,7 @@ from air_pipeline.files.vocabulary import fold
 from air_pipeline.networks.files import TableLayout
 
 MOST_UNDATED = 0.001
+WORTH_RELEASING = 1_000_000  # cells. After a small table, the next would only ask the memory back.
 SUMMARY = re.compile(r"\b(?:total|sum|mean|av(?:era)?ge?|min|max|count|std|median|num|data)", re.I)
 
 
@@ -55,7 +56,8 @@ def read_pieces(
     _pass_over_undated(table, time, dated, account)
     table, time = table.only(dated), time.take(dated)
     del body, first
-    pa.default_memory_pool().release_unused()
+    if len(dated) * len(table.columns) > WORTH_RELEASING:
+        pa.default_memory_pool().release_unused()
     if "zone" not in plan.roles or plan.layout.timezone:
         return [piece_of(table, time, account)]
     zones, pieces = table.cells(plan.roles["zone"][0]).rewrite(zone_in), []

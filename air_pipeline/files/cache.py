@@ -14,6 +14,7 @@ from air_pipeline.atomic import replacing
 from air_pipeline.store.stamps import fingerprint
 
 CACHE = ".parsed"  # the folder's name, beside the raw files
+SMALL = 20_000  # rows, up to which a dictionary costs time and saves little room
 
 
 def version_of(path: Path | os.DirEntry[str]) -> str:
@@ -40,11 +41,14 @@ class Cached:
             return None
 
     def save(self, table: pa.Table, notes: Any) -> None:
+        with replacing(self.path) as scratch:
+            self.write_to(scratch, table, notes)
+
+    def write_to(self, path: Path, table: pa.Table, notes: Any) -> None:
+        """Without waiting for the disk: `load` passes over a file that a crash has damaged."""
         options = {"write_statistics": False, "write_page_checksum": True}
-        with (
-            replacing(self.path) as scratch,
-            pq.ParquetWriter(scratch, table.schema, compression="lz4", **options) as writer,
-        ):
+        options["use_dictionary"] = len(table) > SMALL
+        with pq.ParquetWriter(path, table.schema, compression="lz4", **options) as writer:
             writer.write_table(table)
             said = json.dumps({"settings": self._settings, "notes": notes})
             writer.add_key_value_metadata({"notes": said})

@@ -6,7 +6,9 @@ settled across the files at every reading, so a new file can still change how an
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Sequence
+import shutil
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
@@ -43,8 +45,15 @@ class CachingParser(Parser):
         for path in set((self.folder / CACHE).glob("*.parquet")) - set(map(self._path, members)):
             path.unlink(missing_ok=True)
 
+    def take_over(self, parsed: Mapping[Member, Path], originals: Mapping[Member, Member]) -> None:
+        """Keep what was `parsed` from the originals of these copies."""
+        (self.folder / CACHE).mkdir(parents=True, exist_ok=True)
+        for copy, original in originals.items():
+            if original in parsed:
+                shutil.copyfile(parsed[original], self._path(copy))
+
     def _once(self, member: Member, parse: Callable[[Member], Contents]) -> Contents:
-        cached = Cached(self._path(member), [self.layout, self.wanted, version_of(member.path)])
+        cached = _cached(self, member, self._path(member))
         if held := cached.load():
             return _restored(*held)
         contents = parse(member)
@@ -54,6 +63,38 @@ class CachingParser(Parser):
     def _path(self, member: Member) -> Path:
         name = os.fsencode(lasting_path(member.path.relative_to(self.folder)))
         return self.folder / CACHE / f"{hashlib.sha256(name).hexdigest()[:24]}.parquet"
+
+
+class StagingParser(Parser):
+    """For files that are yet to be copied. What it parses waits in `scratch` to be taken over."""
+
+    def __init__(
+        self, layout: TableLayout, account: Account, wanted: Sequence[str], scratch: Path
+    ) -> None:
+        super().__init__(layout, account, wanted)
+        self.scratch = scratch
+        self.tables: dict[Member, Path] = {}
+        self.lists: dict[Member, Path] = {}
+
+    def table(self, member: Member) -> Contents:
+        return self._staged(member, super().table, self.tables)
+
+    def station_list(self, member: Member) -> Contents:
+        return self._staged(member, super().station_list, self.lists)
+
+    def _staged(
+        self, member: Member, parse: Callable[[Member], Contents], parsed: dict[Member, Path]
+    ) -> Contents:
+        cached = _cached(self, member, self.scratch / uuid.uuid4().hex)
+        contents = parse(member)
+        cached.write_to(cached.path, *_stored(contents))
+        parsed[member] = cached.path
+        return contents
+
+
+def _cached(parser: Parser, member: Member, path: Path) -> Cached:
+    """A copy has the version of its original, unless that was written in between."""
+    return Cached(path, [parser.layout, parser.wanted, version_of(member.path)])
 
 
 def _stored(contents: Contents) -> tuple[pa.Table, dict[str, Any]]:

@@ -1,5 +1,6 @@
 """A column of text as codes and distinct values, so that each value is parsed once."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Cells:
         encoded = column.combine_chunks()
         texts = pc.fill_null(encoded.dictionary.cast(pa.string()), "").to_pylist()
         codes = pc.fill_null(encoded.indices.cast(pa.int32()), len(texts)).to_numpy()
-        return cls(codes, [*texts, ""]).rewrite(tidy)
+        return cls(codes, tidied([*texts, ""])).rewrite(str)
 
     @classmethod
     def constant(cls, text: str, rows: int) -> "Cells":
@@ -63,7 +66,15 @@ def joined(parts: Sequence[Cells], separator: str) -> Cells:
 
 def tidy(text: str) -> str:
     """One spelling of what looks alike: no padding, control characters or loose accents."""
-    if not (text.isascii() and text.isprintable()):
-        text = unicodedata.normalize("NFC", text).replace("\ufeff", "")
-        text = "".join(" " if unicodedata.category(c) == "Cc" else c for c in text)
+    text = unicodedata.normalize("NFC", text)
+    if not text.isprintable():
+        text = CONTROL.sub(" ", text.replace("\ufeff", ""))
     return " ".join(text.split())
+
+
+def tidied(texts: list[str]) -> list[str]:
+    """Most texts are tidy already, which one look at them all together shows."""
+    whole = "|".join(texts)
+    if tidy(whole) == whole and " |" not in whole and "| " not in whole:
+        return texts
+    return list(map(tidy, texts))

@@ -30,19 +30,24 @@ class Copies:
         return [member for _, member in self._versions()]
 
     @contextmanager
-    def updated(self, paths: Sequence[Path]) -> Iterator[list[Member]]:
-        """Copy what is new or changed, and yield the copies. They stay if the block succeeds."""
+    def updated(self, paths: Sequence[Path]) -> Iterator[dict[Member, Member]]:
+        """Copy what is new or changed, and yield the copies, each with its original.
+
+        They stay if the block succeeds.
+        """
         for left in self.folder.glob(f"{INCOMING}*"):
             shutil.rmtree(left, ignore_errors=True)
         last = max((int(batch.name) for batch in self.folder.glob("[0-9]*")), default=0)
         incoming = self.folder / f"{INCOMING}{last + 1:06}"
+        originals: dict[Path, Member] = {}
         try:
             for given, member in self._changed(paths):
                 require_readable_size(member)
                 copy = incoming / given / member.name
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(member.path, copy)
-            yield [member for _, member in _batch(incoming)]
+                originals[copy] = member
+            yield {member: originals[member.path] for _, member in _batch(incoming)}
             if incoming.exists():
                 incoming.rename(self.folder / lasting_path(Path(incoming.name)))
         finally:

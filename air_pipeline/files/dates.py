@@ -105,6 +105,7 @@ def day_of(text: str) -> str:
     return re.sub(r"[ T]0?0:00(?::00(?:\.0+)?)?Z?$", "", _whole(text))
 
 
+@lru_cache(maxsize=2**16)
 def clock_of(text: str, hhmm: bool = False) -> str:
     """A cell that holds only the time of day, as hours and minutes."""
     text = re.sub(r"^\S+[-/]\d+[ T](?=\d\d?:)", "", text)  # spreadsheets add a date

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from air_pipeline.errors import UserError
 from air_pipeline.files.account import quote
@@ -32,14 +33,19 @@ class Heading:
 
     def with_role(self, *roles: str) -> list[int]:
         """Columns whose names suggest one of the roles, the likeliest first."""
-        found = [(*role_of(name), position) for position, name in enumerate(self.names)]
-        ranked = [(roles.index(role), rank, at) for role, rank, at in found if role in roles]
-        return [position for *_, position in sorted(ranked)]
+        return [position for role in roles for position in self._by_role.get(role, ())]
+
+    @cached_property
+    def _by_role(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for (role, _), at in sorted((role_of(name), at) for at, name in enumerate(self.names)):
+            positions.setdefault(role, []).append(at)
+        return positions
 
     def named(self, names: tuple[str, ...]) -> list[int]:
         """The positions of the names, or nothing if one of them is missing."""
-        for spell in (str, fold):
-            spelled = list(map(spell, self.names)) if names else []
+        for spell in (str, fold) if names else ():
+            spelled = list(map(spell, self.names))
             if all(spell(name) in spelled for name in names):
                 return [spelled.index(spell(name)) for name in names]
         return []

@@ -4,13 +4,19 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from air_pipeline.files.sheets import TEXT
+
 BATCH = 1_000_000
+SMALL = 20_000  # cells
+FEW = 1_000  # distinct texts. Small files repeat them, and Arrow compiles a pattern at every call.
+PADDING = " \t\r\n\xa0\0"
 NOTHING = np.zeros(0, int)
 PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 # 1.234 and 1,234 are each a thousand times more in one half of the world.
@@ -77,17 +83,17 @@ def _parse(
         return Numbers(np.concatenate(parts), NOTHING, NOTHING, NOTHING)
 
     codes, texts = _distinct(chunks)
-    plain = _matches(texts, PLAIN)
-    values = np.full(len(texts), np.nan)
-    values[plain] = texts.filter(plain).cast(pa.float64()).to_numpy()
-    either = _matches(texts, EITHER)
+    values, either = _spellings(texts)
     mark = decimal(_marks(texts)) if either.any() and either[codes].any() else "."
     if mark is None:
         raise Undecidable(int(either[codes].argmax()))
 
     worded, garbled, halved = kinds = np.zeros((3, len(texts)), bool)
-    special = np.flatnonzero(~plain | (either & (mark == ",")))
-    for index, text in zip(special, texts.take(special).to_pylist(), strict=True):
+    used = np.zeros(len(texts), bool)
+    used[codes] = True
+    special = np.flatnonzero(used & (np.isnan(values) | (either & (mark == ","))))
+    spelled = texts.take(special).to_pylist() if len(special) else []
+    for index, text in zip(special, spelled, strict=True):
         text = unicodedata.normalize("NFKC", text).replace("−", "-")
         values[index] = named.get(text.upper(), _number(text, mark))
         if text.startswith("<") and not np.isnan(limit := _number(text[1:].strip(), mark)):
@@ -97,6 +103,22 @@ def _parse(
             (garbled if has_digits else worded)[index] = True
     gaps = [np.flatnonzero(kind[codes]) if kind.any() else NOTHING for kind in kinds]
     return Numbers(values[codes], *gaps)
+
+
+def _spellings(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The value of each text that is `PLAIN`, or NaN, and whether it is `EITHER`."""
+    if len(texts) <= FEW:
+        known = np.fromiter(map(_spelling, texts.to_pylist()), "f8,?", len(texts))
+        return known["f0"], known["f1"]
+    plain, values = _matches(texts, PLAIN), np.full(len(texts), np.nan)
+    values[plain] = texts.filter(plain).cast(pa.float64()).to_numpy()
+    return values, _matches(texts, EITHER)
+
+
+@lru_cache(maxsize=2**16)
+def _spelling(text: str) -> tuple[float, bool]:
+    plain, either = (re.fullmatch(pattern, text, re.ASCII) for pattern in (PLAIN, EITHER))
+    return float(text) if plain else np.nan, bool(either)
 
 
 def marks_shown(columns: Sequence[pa.ChunkedArray]) -> set[str]:
@@ -120,7 +142,11 @@ def _number(text: str, first_choice: str) -> float:
 
 
 def _distinct(chunks: list[pa.Array]) -> tuple[np.ndarray, pa.Array]:
-    """Codes into the chunks' dictionaries laid end to end. Merging those would cost more."""
+    """Codes into the chunks' dictionaries laid end to end. Only small ones repay merging."""
+    if sum(map(len, chunks)) <= SMALL and all(chunk.type == TEXT for chunk in chunks):
+        merged = pa.concat_arrays(chunks) if len(chunks) > 1 else chunks[0]
+        if not merged.null_count:
+            return merged.indices.to_numpy(), pc.utf8_trim(merged.dictionary, PADDING)
     codes, texts, size = [np.zeros(0, np.int32)], [pa.array([""], pa.large_string())], 1
     for chunk in chunks:
         if not isinstance(chunk, pa.DictionaryArray):
@@ -133,7 +159,7 @@ def _distinct(chunks: list[pa.Array]) -> tuple[np.ndarray, pa.Array]:
         size += len(texts[-1])
     runs = [pa.chunked_array(list(run)) for _, run in groupby(texts, key=lambda part: part.type)]
     whole = [chunk for run in runs for chunk in run.cast(pa.large_string()).chunks]
-    trimmed = pc.utf8_trim(pc.fill_null(pa.concat_arrays(whole), ""), " \t\r\n\xa0\0")
+    trimmed = pc.utf8_trim(pc.fill_null(pa.concat_arrays(whole), ""), PADDING)
     return np.concatenate(codes), trimmed
 
 

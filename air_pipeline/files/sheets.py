@@ -12,7 +12,7 @@ from python_calamine import CalamineError
 
 from air_pipeline.errors import UserError
 from air_pipeline.files.account import printable
-from air_pipeline.files.cells import tidy
+from air_pipeline.files.cells import tidied, tidy
 from air_pipeline.files.containers import Member
 
 Rows = list[list[str]]
@@ -53,7 +53,7 @@ class Sheet(ABC):
 class Grid(Sheet):
     def __init__(self, member: Member, tab: str, rows: Rows, numbers: Sequence[int]) -> None:
         self.member, self.tab, self.rows, self.numbers = member, tab, rows, numbers
-        self.top = [list(map(tidy, row)) for row in rows[:TOP_ROWS]]
+        self.top = list(map(tidied, rows[:TOP_ROWS]))
 
     def body(self, start: int, width: int, wanted: Sequence[int]) -> Body:
         columns = as_columns(self.rows[start:], wanted)

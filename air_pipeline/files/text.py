@@ -5,6 +5,7 @@ import io
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from air_pipeline.errors import UserError
-from air_pipeline.files.cells import tidy
+from air_pipeline.files.cells import tidied
 from air_pipeline.files.containers import Member
 from air_pipeline.files.limits import LIMITS, require_within
 from air_pipeline.files.sheets import (
@@ -32,12 +33,26 @@ TOP_BYTES = 4 * 10**6
 SEPARATORS = ",;\t|"
 
 
+@dataclass(frozen=True)
+class Decoded:
+    """A file's text in UTF-8, for Arrow to read."""
+
+    source: Path | pa.BufferReader
+    quotes: int = 0
+    lines: int = 0
+    ending: bytes = b""
+
+    def counting(self, block: bytes) -> "Decoded":
+        quotes, lines = self.quotes + block.count(b'"'), self.lines + block.count(b"\n")
+        return Decoded(self.source, quotes, lines, block[-1:])
+
+
 class Text(Sheet):
     def __init__(self, member: Member, encoding: str, merit: Callable[[Rows], int]) -> None:
         """Of the separators, take the one whose rows have most `merit`, then most cells."""
         self.member, self.encoding = member, encoding
         with self._refusals(), self._open() as file:
-            head = file.read(TOP_BYTES)
+            self._head = head = file.read(TOP_BYTES)
         if head.count("\0") > len(head) / 4:
             raise UserError(f"{self} is not {encoding} text. {NOT_THIS_ENCODING}")
         lines = list(islice(io.StringIO(head, newline=""), TOP_ROWS))
@@ -89,14 +104,9 @@ class Text(Sheet):
             uneven[row.number - 1] = row.text
             return "skip"
 
-        with self._refusals(), self._open() as file, tempfile.TemporaryDirectory() as scratch:
-            quotes, lines, ending = 0, 0, b""
-            with (decoded := Path(scratch, "utf-8")).open("wb") as copy:
-                while block := file.read(TOP_BYTES).encode():
-                    copy.write(ending := block)
-                    quotes, lines = quotes + block.count(b'"'), lines + block.count(b"\n")
+        with self._refusals(), self._decoded() as decoded:
             table = arrow_csv.read_csv(
-                decoded,
+                decoded.source,
                 arrow_csv.ReadOptions(
                     column_names=list(map(str, range(width))),
                     use_threads=False,  # only then do rows have numbers
@@ -113,13 +123,28 @@ class Text(Sheet):
                 ),
             )
             rows = len(table) + len(uneven)
-            if quotes % 2 and lines > rows:
+            if decoded.quotes % 2 and decoded.lines > rows:
                 raise UserError(f"{self.at(rows)} opens a quote that is never closed. Remove it.")
             others = {row: _cells(text, self.separator) for row, text in uneven.items()}
         short = [row for row, cells in others.items() if row >= start and len(cells) < width]
-        if short == [rows - 1] and not ending.endswith((b"\n", b"\r")):
+        if short == [rows - 1] and not decoded.ending.endswith((b"\n", b"\r")):
             others[rows - 1][-1:] = ["cut off"]  # 12 may be what is left of 123
         return table, others
+
+    @contextmanager
+    def _decoded(self) -> Iterator[Decoded]:
+        """A small file is in memory already. A large one goes through the temporary folder."""
+        if len(self._head) < TOP_BYTES:
+            whole = self._head.encode()
+            yield Decoded(pa.BufferReader(whole)).counting(whole)
+            return
+        with self._open() as file, tempfile.TemporaryDirectory() as scratch:
+            decoded = Decoded(path := Path(scratch, "utf-8"))
+            with path.open("wb") as copy:
+                while block := file.read(TOP_BYTES).encode():
+                    copy.write(block)
+                    decoded = decoded.counting(block)
+            yield decoded
 
     def grid(self) -> Grid:
         size = self.member.path.stat().st_size
@@ -145,9 +170,7 @@ class Text(Sheet):
 
 def _split(lines: list[str], separator: str) -> Rows:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return [
-        [cell if cell.isdecimal() else cell and tidy(cell) for cell in row] for row in reader
-    ] or [[]]
+    return list(map(tidied, reader)) or [[]]
 
 
 def _cells(line: str, separator: str) -> list[str]:

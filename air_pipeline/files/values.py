@@ -52,8 +52,8 @@ class Table:
     def only(self, rows: np.ndarray) -> "Table":
         if rows.all():
             return self
-        mask = pa.array(rows)
-        columns = {position: column.filter(mask) for position, column in self.columns.items()}
+        whole = pa.Table.from_arrays([*self.columns.values()], [*map(str, self.columns)])
+        columns = dict(zip(self.columns, whole.filter(pa.array(rows)).columns, strict=True))
         return Table(self.sheet, self.plan, columns, self.numbers[rows])
 
 

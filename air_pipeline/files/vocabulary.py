@@ -89,6 +89,7 @@ def words(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", plain).casefold()))
 
 
+@lru_cache(maxsize=2**16)
 def fold(text: str) -> str:
     return "".join(words(text))
 

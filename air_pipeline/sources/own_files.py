@@ -1,7 +1,7 @@
 """The user's own files, of readings or of weather, read from the home's copies."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +10,7 @@ from air_pipeline import __version__
 from air_pipeline.atomic import write_json
 from air_pipeline.errors import UserError
 from air_pipeline.files.account import Account
-from air_pipeline.files.cached_contents import CachingParser
+from air_pipeline.files.cached_contents import CachingParser, StagingParser
 from air_pipeline.files.containers import Member, files_at
 from air_pipeline.files.contents import Parser
 from air_pipeline.files.copies import Copies
@@ -72,11 +72,12 @@ class Files(Source[OwnFiles]):
         given = (path for paths in self._originals() for path in paths if path.exists())
         return files_mark(member.path for path in given for member in files_at(path, Account()))
 
-    def adopt(self, record: Record) -> None:
-        """Copy files that have just been read where they are, as `record`."""
+    def adopt(self, record: Record, staged: StagingParser) -> None:
+        """Copy files that have just been read where they are, as `record`, and keep the parsing."""
         paths, lists = self._originals()
-        with self._tables.updated(paths), self._lists.updated(lists):
-            pass
+        with self._tables.updated(paths) as added, self._lists.updated(lists) as listed:
+            self._parser().take_over(staged.tables, added)
+            self._parser().take_over(staged.lists, listed)
         self._remember(record)
 
     def readings(self) -> pd.DataFrame:
@@ -123,7 +124,7 @@ class Files(Source[OwnFiles]):
     def _parser(self) -> CachingParser:
         return CachingParser(self.config.layout, variables_of(self.config), self.folder)
 
-    def _read(self, added: Sequence[Member] = (), listed: Sequence[Member] = ()) -> Record:
+    def _read(self, added: Iterable[Member] = (), listed: Iterable[Member] = ()) -> Record:
         """The copies, with any that are still to be accepted."""
         tables, lists = [*self._tables.members(), *added], [*self._lists.members(), *listed]
         chosen = () if self._is_weather else self.network.stations

@@ -1,5 +1,6 @@
 """`add` and `inspect`, and the copies that the home keeps."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -10,11 +11,13 @@ from typer.testing import CliRunner
 
 from air_pipeline.cli import app
 from air_pipeline.errors import UserError
+from air_pipeline.sources.own_files import Files
 from air_pipeline.steps.fetch import fetch_sources
 from air_pipeline.steps.tables import build_readings, build_stations, build_weather
 from air_pipeline.store.home import Home
 from air_pipeline.store.tables import read_table
 from air_pipeline_tests.files.reading import hourly_csv, write
+from air_pipeline_tests.sources.test_incremental import assert_as_from_scratch, take_in
 
 TOWN = "town --readings exports --stations stations.csv --timezone Asia/Kolkata"
 
@@ -55,6 +58,31 @@ def test_add_says_what_it_understood_and_writes_a_short_file(home):
     assert len(text.splitlines()) < 20
     assert table(home)["pm25"].notna().sum() == 35 * 48
     assert table(home, "stations")["station"].tolist() == ["a", "b"]
+
+
+def test_the_first_run_parses_nothing_that_add_has_parsed(home, tmp_path):
+    """Two files have one name, size and time, and the list is given as readings too."""
+    for folder, station in (("exports", "a"), ("more/exports", "b")):
+        path = hourly_csv(tmp_path / folder / "march.csv", 2, [station], start="2024-03-01")
+        os.utime(path, (1.7e9, 1.7e9))
+    (tmp_path / "stations.csv").rename(tmp_path / "exports/stations.csv")
+    add(
+        "town --readings exports --readings more/exports --readings exports/march.csv "
+        "--stations exports/stations.csv --timezone UTC"
+    )
+    assert take_in(home, home.network("town")) == set()
+    assert table(home)["pm25"].notna().sum() == 37 * 48
+    assert_as_from_scratch(home, home.network("town"))
+
+
+def test_a_file_written_while_add_runs_is_parsed_anew(home, tmp_path, monkeypatch):
+    def adopt_late(*arguments, adopt=Files.adopt):
+        hourly_csv(tmp_path / "exports/january.csv", days=36)
+        adopt(*arguments)
+
+    monkeypatch.setattr(Files, "adopt", adopt_late)
+    add(TOWN)
+    assert table(home)["pm25"].notna().sum() == 36 * 48
 
 
 def test_the_home_runs_after_it_moved_and_the_originals_went(home, tmp_path):
