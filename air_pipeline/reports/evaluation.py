@@ -224,7 +224,7 @@ class Evaluation:
         boxes = Picture(
             "stations",
             "Each box spans the middle half of the stations, with their median inside. The line "
-            "reaches the best and the worst.",
+            "spans nine stations in ten.",
             errors.station_boxes(self.by_station, self.order),
             "How much the stations differ",
         )

@@ -156,7 +156,7 @@ class Bulletin:
         details = [
             "µg/m³ at a typical station",
             f"Worst: {worst['pm25']:.0f} at {self.names[worst['station']]}",
-            *[f"Unlikely to pass {typical['threshold']:g}"] * (not warned),
+            *[f"Not expected to pass {typical['threshold']:g}"] * (not warned),
         ]
         where = f"{warned:,} of {words.count(len(rows), 'station')}"
         warning = f"May pass {typical['threshold']:g} at {where}" * bool(warned)

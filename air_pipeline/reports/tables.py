@@ -96,7 +96,7 @@ def lineage_tables(
         label: ", ".join(
             f"{key} = {value}"
             for key, value in _flat(fit.settings)
-            if fit == base or shared.get(key) != value
+            if fit is base or shared.get(key) != value
         )
         or ("the same" if base else "none")
         for label, fit in first.items()

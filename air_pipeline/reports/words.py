@@ -1,5 +1,6 @@
 """Dates, chances and lists, as people say them."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
 
@@ -35,7 +36,7 @@ def chance(share: float) -> str:
 
 def unbroken(text: str) -> str:
     """So that no line ends between a number and its unit."""
-    return text.replace(" µg/m³", "\N{NO-BREAK SPACE}µg/m³")
+    return re.sub(r"(?<=\d) (?=µg/m³|h\b)", "\N{NO-BREAK SPACE}", text)
 
 
 def count(number: int, noun: str) -> str:
@@ -49,8 +50,6 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 
 def station_names(stations: pd.DataFrame) -> pd.Series:
     """By id, each station's name. One that is missing or shared is completed with the id."""
-    ids, names = stations["station"], stations["name"].fillna("")
-    names = names.mask(names.duplicated(keep=False), names + " (" + ids + ")").mask(
-        names == "", ids
-    )
-    return names.set_axis(ids)
+    ids = stations["station"]
+    names = stations["name"].mask(stations["name"].fillna("") == "", ids)
+    return names.mask(names.duplicated(keep=False), names + " (" + ids + ")").set_axis(ids)

@@ -1,6 +1,6 @@
 """Axes: a range, and few enough ticks to fit a phone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -56,6 +56,11 @@ def places(labels: Sequence[str], title: str = "") -> Axis:
 def rows(labels: Sequence[str]) -> Axis:
     """Like `places`, from the top down."""
     return Axis(len(labels) - 0.5, -0.5, dict(enumerate(labels)), lines=())
+
+
+def room_for(labels: Iterable[str]) -> int:
+    """About how many pixels the longest needs, with a gap. Chinese characters are wider."""
+    return 10 + max(sum(7 if letter.isascii() else 12 for letter in label) for label in labels)
 
 
 def day_numbers(times: ArrayLike) -> np.ndarray:

@@ -33,13 +33,19 @@ TITLES = {
 }
 AIMS = {"bias": 0, "skill": 0, "coverage": 0.8}  # each is drawn as a line
 RULE = Look(MUTED, width=1)
-ROW_HEIGHT, NAME_WIDTH = 28, 88
+ROW_HEIGHT = 28
 
 
 def ranking_bars(errors: pd.Series, title: str) -> Figure:
     """`errors` by label, the best first."""
     x = Axis(0, 1.15 * errors.max() or 1)
-    chart = Chart(x, axes.rows(errors.index), title, ROW_HEIGHT * len(errors), left=NAME_WIDTH)
+    chart = Chart(
+        x,
+        axes.rows(errors.index),
+        title,
+        ROW_HEIGHT * len(errors),
+        left=axes.room_for(errors.index),
+    )
     for row, (label, error) in enumerate(errors.items()):
         colour = BLUE if row == 0 else "#c9ced6" if label in BASELINE_LOOKS else PALE_BLUE
         chart.boxes((0, error), (row - 0.35, row + 0.35), colour)
@@ -68,10 +74,14 @@ def by_lead(scores: pd.DataFrame, looks: Looks, metrics: list[str]) -> Figure:
 def station_boxes(by_station: pd.DataFrame, labels: list[str]) -> Figure:
     panels, row = [], np.arange(len(labels))
     for metric in ("mae", "rmse", "wape", "correlation"):
-        spread = by_station.groupby("label")[metric].quantile(np.linspace(0, 1, 5)).unstack()
+        spread = (
+            by_station.groupby("label")[metric].quantile([0.05, 0.25, 0.5, 0.75, 0.95]).unstack()
+        )
         least, low, median, high, most = spread.reindex(labels).to_numpy().T
         x = axes.numbers([least, most], zero=False)
-        chart = Chart(x, axes.rows(labels), TITLES[metric], 24 * len(labels), left=NAME_WIDTH)
+        chart = Chart(
+            x, axes.rows(labels), TITLES[metric], 24 * len(labels), left=axes.room_for(labels)
+        )
         chart.segments((least, most), (row, row), RULE)
         chart.boxes((low, high), (row - 0.3, row + 0.3), PALE_BLUE, stroke=BLUE)
         chart.segments((median, median), (row - 0.3, row + 0.3), Look(INK))

@@ -4,11 +4,12 @@ import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from air_pipeline.reports.figures.axes import room_for
 from air_pipeline.reports.figures.chart import Chart, marker, stroke
 from air_pipeline.reports.figures.style import INK, MUTED, PAPER, Look, Scale
 from air_pipeline.reports.figures.svg import Svg, element
 
-FILE_WIDTH, SWATCH_WIDTH, LINE_HEIGHT, LETTER_WIDTH, GAP = 900, 26, 22, 7, 16
+FILE_WIDTH, SWATCH_WIDTH, LINE_HEIGHT, GAP = 900, 26, 22, 16
 TALLEST = 480  # of a panel that keeps its shape
 
 
@@ -25,7 +26,7 @@ class Figure:
         parts, y = [element("text", title, x=GAP, y=LINE_HEIGHT, fill=MUTED)], 2 * LINE_HEIGHT
         x = GAP
         for label, swatch in self.swatches().items():
-            width = SWATCH_WIDTH + LETTER_WIDTH * len(label) + GAP
+            width = SWATCH_WIDTH + room_for([label])
             if x + width > FILE_WIDTH:
                 x, y = GAP, y + LINE_HEIGHT
             entry = swatch, element("text", label, x=SWATCH_WIDTH + 4, y=11)

@@ -19,6 +19,7 @@ KM_PER_DEGREE = np.radians(EARTH_RADIUS_KM)
 ERROR_COLOURS = ("#fde9c4", "#f7c173", "#e8893a", "#b9501c", "#6e2a0c")
 MOST_NUMBERED = 60  # stations whose discs have room for a number
 DISC_SHARE = 0.068  # of the map's width, which is a disc and a gap on a phone
+RING = "M-9 0a9 9 0 1 0 18 0a9 9 0 1 0-18 0a9 9 0 1 1 18 0a9 9 0 1 1-18 0"  # there and back
 LAND = "#f5f7f9"
 
 
@@ -93,7 +94,14 @@ def station_map(stations: pd.DataFrame) -> Chart:
         chart.segments((sheet.east, east), (sheet.north, north), Look(MUTED, width=0.7))
     for x, y in map(chart.at, east, north):
         number = [element("text", x=x, y=y, dy="0.35em")] * is_numbered
-        chart.marks.append(element("g", element("circle", cx=x, cy=y), *number, class_="station"))
+        chart.marks.append(
+            element(
+                "g",
+                element("circle", cx=x, cy=y, r="2.7%" if is_numbered else None),
+                *number,
+                class_="station",
+            )
+        )
     view = element("svg", chart.svg(class_="view"), overflow="hidden")
     return sheet.with_scale(replace(chart, marks=[view]))
 
@@ -113,7 +121,8 @@ def error_map(stations: pd.DataFrame) -> Figure:
         label = f"{words.station_names(stations).iloc[row]}: {mae[row]:.1f}"
         side = 1 if sheet.chart.x.share(sheet.east[row]) < 0.5 else -1
         place = sheet.east[row], sheet.north[row]
-        sheet.chart.text(*place, label, "start" if side > 0 else "end", (side * 12, 0))
+        sheet.chart.markers(*place, Look(INK, RING))
+        sheet.chart.text(*place, label, "start" if side > 0 else "end", (side * 13, 0))
     return Figure([sheet.with_scale()], legend)
 
 

@@ -37,8 +37,9 @@ def coverage_grid(hours: pd.DataFrame) -> Figure:
     edges = np.linspace(days[0], days[-1] + 1, grid.shape[1] + 1)
     if len(hours) <= MOST_NAMED:
         names = [n if len(n) <= NAME_LENGTH else f"{n[: NAME_LENGTH - 1]}…" for n in hours.index]
-        widest = max(sum(7 if letter.isascii() else 12 for letter in name) for name in names)
-        chart = Chart(axes.dates(edges), axes.rows(names), height=15 * len(names), left=widest + 10)
+        chart = Chart(
+            axes.dates(edges), axes.rows(names), height=15 * len(names), left=axes.room_for(names)
+        )
     else:
         ends: dict[float, str] = {0: "most", len(grid) - 1: "least"}
         chart = Chart(axes.dates(edges), Axis(len(grid) - 0.5, -0.5, ends, lines=()), height=400)

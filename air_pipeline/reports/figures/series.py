@@ -49,13 +49,14 @@ def mark_events(chart: Chart, events: Mapping[pd.Timestamp, str]) -> None:
 
 
 def observed_and_forecast(series: Mapping[str, pd.DataFrame]) -> Figure:
-    """A row per title: the whole period, and the fortnight around its highest reading."""
+    """For each title the whole period and, if that is long, the fortnight around its peak."""
     panels, thinner = [], PAIR | {"forecast": Look(FORECAST.colour, width=1.8)}
     for title, rows in series.items():
         peak = rows["observed"].fillna(0).idxmax()
-        whole = over_time(rows, thinner, f"{title} (µg/m³)")
-        detail = rows[peak - DETAIL : peak + DETAIL]
-        panels += [whole, over_time(detail, PAIR, "Around its peak", y=whole.y)]
+        panels.append(whole := over_time(rows, thinner, f"{title} (µg/m³)"))
+        if rows.index[-1] - rows.index[0] > 3 * DETAIL:
+            detail = rows[peak - DETAIL : peak + DETAIL]
+            panels.append(over_time(detail, PAIR, "Around its peak", y=whole.y))
     return Figure(panels, PAIR, columns=2)
 
 
