@@ -33,12 +33,6 @@ class Calibration:
         self.half_trust = HALF_TRUST_DAYS * task.steps_per_day
         lead_h = (np.arange(task.horizon) + 1) * task.step_h
         self.band = np.where(lead_h <= FIRST_BAND_H, 0, (lead_h + 23) // 24)
-        # (lead, band) weights, so that the factor changes gradually from one band to the next.
-        used = np.unique(self.band)
-        centres = [lead_h[self.band == band].mean() for band in used]
-        self.blend = np.stack(
-            [np.interp(lead_h, centres, used == b) for b in range(used[-1] + 1)], 1
-        )
         self.day_band = self.band.max() + 1 + np.arange(task.horizon_h // 24)
 
         earliest = [windows.issues[0] - self.memory - task.horizon, model.needs.reach]
@@ -68,7 +62,7 @@ class Calibration:
         factors = np.stack([self._factors(issue) for issue in issues])
         return Forecast(
             forecast.pm25,
-            self._stretched(forecast.quantiles, factors[:, : self.blend.shape[1]] @ self.blend.T),
+            self._stretched(forecast.quantiles, factors[:, self.band]),
             self._stretched(forecast.daily, factors[:, self.day_band]),
         )
 
