@@ -80,6 +80,7 @@ def load_model(folder: Path) -> Forecaster:
         graphs=Graphs(**groups["graphs"]),
         scaler=Scaler(**groups["scaler"]),
         trained_until=header["trained_until"] and pd.Timestamp(header["trained_until"]),
+        is_loaded=True,
     )
     kind = model_class(header["model"])
     settings = header["settings"]

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from air_pipeline.models.contract import Context
+from air_pipeline.training.devices import send
 from air_pipeline.variables import WEATHER_CHANNELS
 from air_pipeline.windows.degrading import floors, forecast_error
 from air_pipeline.windows.inputs import Inputs
@@ -36,7 +37,11 @@ def with_mixed_weather(
     error += np.where(is_forecast[:, None] & (rng.random((batch, 1)) < lacking), np.nan, 0)[:, None]
     outage = np.where(luck < NO_PAST_SHARE, np.nan, 0)[:, None, None, None]
 
-    like = inputs.weather.new_tensor
+    device = inputs.weather.device
+
+    def like(array: np.ndarray) -> Tensor:
+        return send(array.astype(np.float32), device)
+
     past = {
         name: segment
         if segment.weather is None

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from air_pipeline.graphs.distances import KM_PER_DEGREE
 from air_pipeline.variables import POLLUTANTS
 from air_pipeline.windows.degrading import persistent
 
-KM_PER_DEGREE = 111.2
 FORECAST_H = 96
 SPIN_UP = pd.Timedelta(days=20)
 

@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +46,12 @@ def send(array: np.ndarray, device: torch.device) -> Tensor:
     if device.type == "cuda" and tensor.nbytes <= MAX_PINNED_BYTES:
         return tensor.contiguous().pin_memory().to(device, non_blocking=True)
     return tensor.to(device)
+
+
+@cache
+def constant(values: tuple[float, ...], device: torch.device) -> Tensor:
+    """Python's numbers as a tensor. Made anew in each step, it would stop a GPU every time."""
+    return torch.tensor(values, device=device)
 
 
 @contextmanager

@@ -65,7 +65,11 @@ class Inputs(Generic[Array]):
         def split(array: Any) -> Any:
             if array is None:
                 return None
-            return rearrange(array[:, :, table], "b t r n f -> (b r) t n f")
+            if isinstance(array, np.ndarray):
+                chosen = array.take(table.ravel(), axis=2)
+            else:  # three times as quick as indexing a tensor
+                chosen = array.index_select(2, self.hour.new_tensor(table.ravel()))
+            return rearrange(chosen, "b t (r n) f -> (b r) t n f", r=len(table))
 
         past = {
             name: Segment(

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from air_pipeline.models import neural
+from air_pipeline.models import neural, weather_mix
 from air_pipeline.models.catalog import BUILT_IN, model_class
 from air_pipeline.training import devices
 from air_pipeline.training.devices import free_card
@@ -29,14 +29,16 @@ def waits_in_a_step(name, monkeypatch):
 
     monkeypatch.setenv("AIR_PIPELINE_DEVICE", "meta")
     monkeypatch.setattr(neural, "send", send)
+    monkeypatch.setattr(weather_mix, "send", send)
     model = toy().model(name, {"blocks": 1} if name == "msdgnn" else {})
     examples = toy().learning(model)[0].map(model.to_device)
+    model.batch_loss(examples, examples.issues[:4], 0.1)  # constants are sent once
     with host_waits("meta") as waits:
         model.batch_loss(examples, examples.issues[:4], 0.1).backward()
     return waits
 
 
-@pytest.mark.parametrize("name", [name for name in NEURAL if name not in ("plume", "nhits")])
+@pytest.mark.parametrize("name", NEURAL)
 def test_no_step_makes_the_host_wait(name, monkeypatch):
     assert waits_in_a_step(name, monkeypatch) == []
 

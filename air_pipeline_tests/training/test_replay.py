@@ -12,7 +12,7 @@ from air_pipeline_tests.toy import toy
 from air_pipeline_tests.training.simulated_gpu import TapeRecorder
 
 
-@pytest.mark.parametrize("name", ["stff", "msdgnn", "agcrn", "dgcrn", "airphynet"])
+@pytest.mark.parametrize("name", ["plume", "stff", "msdgnn", "agcrn", "dgcrn", "airphynet"])
 def test_a_replayed_training_ends_like_a_plain_one(name, monkeypatch):
     settings = {"training": {"steps_per_round": 7, "validation_windows": 1}}
     settings |= {"dgcrn": {"teacher_forcing": 0.8}, "msdgnn": {"blocks": 1}}.get(name, {})

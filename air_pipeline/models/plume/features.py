@@ -14,6 +14,7 @@ from torch.nn.functional import pad
 from air_pipeline.models.contract import Context
 from air_pipeline.models.plume.settings import PlumeSettings
 from air_pipeline.networks.task import Task
+from air_pipeline.training.devices import constant
 from air_pipeline.variables import POLLUTANTS, WEATHER_CHANNELS
 from air_pipeline.windows.inputs import Inputs
 
@@ -41,17 +42,17 @@ class Features:
         return self.forcing[..., -2:-1]
 
 
-def segments(task: Task, settings: PlumeSettings) -> dict[str, range]:
+def segments(task: Task, every_6_h: bool = False) -> dict[str, range]:
     """Up to two days in full, and up to a week at a stride that goes round the clock."""
     recent_h = min(max(task.history_h, 24), BLOCK_EDGES_H[-1])
     week = max(min(WEEK_H, 3 * task.history_h) // task.step_h, 1)
     stride = 7 if task.step_h == 1 else 3 if task.steps_per_day % 3 else 5
-    if settings.emissions:  # which need the week's means to be closer
+    if every_6_h:
         stride = max(1, 6 // task.step_h)
-    wanted = {"recent": range(-(recent_h // task.step_h), 0)}
-    if settings.week:
-        wanted["week"] = range(-1, -week - 1, -stride)[::-1]
-    return wanted
+    return {
+        "recent": range(-(recent_h // task.step_h), 0),
+        "week": range(-1, -week - 1, -stride)[::-1],
+    }
 
 
 class FeatureReader:
@@ -61,7 +62,7 @@ class FeatureReader:
         self.channels = [WEATHER_CHANNELS.index(name) for name in known]
         self.magnify = [SEASONAL.get(name, 1.0) for name in known]
         self.levels = [index for index, name in enumerate(known) if name not in SEASONAL]
-        steps = len(segments(self.task, settings)["recent"])
+        steps = len(segments(self.task)["recent"])
         ages = sorted({min(-(-hours // self.task.step_h), steps) for hours in BLOCK_EDGES_H})
         self.blocks = [slice(steps - old, steps - new) for new, old in pairwise(ages)]
 
@@ -127,7 +128,7 @@ class FeatureReader:
         assert inputs.weather_is_forecast is not None
         past, future = self._regional(recent.weather), self._regional(inputs.weather)
         week = self._regional(inputs.past.get("week", recent).weather).nanmean(dim=1)
-        day, magnify = self.task.steps_per_day, past.new_tensor(self.magnify)
+        day, magnify = self.task.steps_per_day, constant(tuple(self.magnify), past.device)
         usual = past[:, -day:].nanmean(dim=1, keepdim=True)
         day_before = torch.cat([past[:, -day:], future], dim=1)[:, :leads]
         soon = max(1, 6 // self.task.step_h)
@@ -140,19 +141,21 @@ class FeatureReader:
 
         present = ~future.isnan().all(dim=-1, keepdim=True)
         flags = [present, present * inputs.weather_is_forecast[:, None, None]]
-        forcing = torch.cat([future[..., self.levels], *changes, clock, *flags], dim=-1)
+        forcing = torch.cat([_columns(future, self.levels), *changes, clock, *flags], dim=-1)
         trends = [usual[:, 0] - week, past[:, -1] - past[:, -1 - day :][:, 0]]
         parts = (
             torch.where(magnify > 1, (past - usual) * magnify, past),
             forcing,
             torch.cat([trend * magnify for trend in trends], dim=-1),
-            torch.cat([week[:, self.levels], past.nanmean(dim=1)[:, self.levels]], dim=-1),
+            torch.cat(
+                [_columns(week, self.levels), _columns(past.nanmean(dim=1), self.levels)], dim=-1
+            ),
         )
         return [part.nan_to_num().clamp(-CLIP, CLIP) for part in parts]
 
     def _regional(self, weather: Tensor | None) -> Tensor:
         assert weather is not None
-        return weather.nanmean(dim=2)[..., self.channels]
+        return _columns(weather.nanmean(dim=2), self.channels)
 
 
 def _running_means(series: Tensor, leads: int, step_h: int) -> list[Tensor]:
@@ -168,6 +171,10 @@ def _running_means(series: Tensor, leads: int, step_h: int) -> list[Tensor]:
         weights = (-ahead_h.abs() / torch.where(ahead_h < 0, back_h, on_h).clamp(min=1e-3)).exp()
         means.append((weights @ values) / (weights @ known) + 0 * series[:, -leads:])
     return means
+
+
+def _columns(values: Tensor, chosen: list[int]) -> Tensor:
+    return values[..., constant(tuple(chosen), values.device)] if chosen else values[..., :0]
 
 
 def _neighbourhood(field: Tensor, places_km: Tensor) -> list[Tensor]:

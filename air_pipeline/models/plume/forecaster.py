@@ -31,6 +31,7 @@ class Plume(NeuralForecaster[PlumeSettings]):
     settings_type = PlumeSettings
     takes_new_stations = True
     wants_calibration = True
+    is_launch_bound = True
     budgets: ClassVar[Mapping[Budget, Overrides]] = {
         "quick": {"members": 2, "training": {"steps_per_round": 40}},
         "paper": PlumeSettings().model_dump(),  # it has no published settings but its defaults
@@ -49,7 +50,10 @@ class Plume(NeuralForecaster[PlumeSettings]):
     @property
     def needs(self) -> Needs:
         weather = bool(self.network.read.channels)
-        wanted = segments(self.context.task, self.settings)
+        # The emission level needs the week's means to be close.
+        wanted = segments(self.context.task, every_6_h=self.settings.emissions)
+        if not self.settings.week:
+            del wanted["week"]
         return Needs(wanted, self.settings.co_pollutants, weather, weather, chunk_factor=6)
 
     def batch_loss(self, examples: Windows[Tensor], issues: np.ndarray, done: float) -> Tensor:
@@ -61,7 +65,12 @@ class Plume(NeuralForecaster[PlumeSettings]):
             inputs, targets = _rescaled(inputs, targets, self.settings.level_jitter)
         if self.needs.future_weather:
             inputs = with_mixed_weather(inputs, self.context, rng, self.settings.degraded_training)
-        steps, days = self.network(self.module.standardise(inputs), self.places_km[stations])
+        prior = self.network.prior() * self.context.task.steps_per_day / len(examples)
+        places_km = self.places_km[self.to_device(stations)]
+        return self.replay(self._region_loss, inputs, targets, places_km) + prior
+
+    def _region_loss(self, inputs: Inputs[Tensor], targets: Tensor, places_km: Tensor) -> Tensor:
+        steps, days = self.network(self.module.standardise(inputs), places_km)
 
         today = inputs.past["recent"].readings[:, -self.context.task.steps_per_day :, :, 0]
         day_targets = weighted_days(
@@ -74,8 +83,7 @@ class Plume(NeuralForecaster[PlumeSettings]):
         few = slice(SPREAD_STATIONS)
         spread = self._pinball(steps.median[..., few].detach(), steps.spreads, targets[..., few])
         daily = self._pinball(days.median, days.spreads, day_targets)
-        prior = self.network.prior() * self.context.task.steps_per_day / len(examples)
-        return median / power + SPREAD_WEIGHT * (spread + daily) + prior
+        return median / power + SPREAD_WEIGHT * (spread + daily)
 
     def point_forecast(self, inputs: Inputs[Tensor]) -> Tensor:
         return self._quantiles(inputs)[0][..., QUANTILES.index(0.5)]

@@ -16,6 +16,7 @@ from air_pipeline.models.contract import QUANTILES, Context
 from air_pipeline.models.plume.features import FeatureReader, Features
 from air_pipeline.models.plume.members import MemberGru, MemberLinear, MemberReader
 from air_pipeline.models.plume.settings import PlumeSettings
+from air_pipeline.training.devices import constant
 from air_pipeline.windows.days import day_weights
 from air_pipeline.windows.inputs import Inputs
 
@@ -156,7 +157,7 @@ class PlumeNetwork(nn.Module):
         return fades @ self.regression(PAST_SCALE * features.state[None])[..., None]
 
     def _fades(self, times_h: tuple[float, ...]) -> Tensor:
-        return torch.exp(-self.age_h / self.age_h.new_tensor(times_h))
+        return torch.exp(-self.age_h / constant(times_h, self.age_h.device))
 
     def _balance(self, latest: Tensor, loss: Tensor, log_gain: Tensor) -> Tensor:
         """The log of the mass balance at every lead, from the log of the latest reading."""

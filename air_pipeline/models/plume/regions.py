@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-KM_PER_DEGREE = 111.2
+from air_pipeline.graphs.distances import KM_PER_DEGREE
+
 MAX_EXTENT_KM = 150
 MAX_STATIONS = 64  # bounds every pairwise step, so that the cost is linear in stations
 

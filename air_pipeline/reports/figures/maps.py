@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from air_pipeline.graphs.distances import EARTH_RADIUS_KM
+from air_pipeline.graphs.distances import KM_PER_DEGREE
 from air_pipeline.reports import words
 from air_pipeline.reports.figures import axes
 from air_pipeline.reports.figures.axes import Axis
@@ -15,7 +15,6 @@ from air_pipeline.reports.figures.figure import Figure
 from air_pipeline.reports.figures.style import GRID, INK, MUTED, ORANGE, Look, looks_of
 from air_pipeline.reports.figures.svg import element
 
-KM_PER_DEGREE = np.radians(EARTH_RADIUS_KM)
 ERROR_COLOURS = ("#fde9c4", "#f7c173", "#e8893a", "#b9501c", "#6e2a0c")
 MOST_NUMBERED = 60  # stations whose discs have room for a number
 DISC_SHARE = 0.068  # of the map's width, which is a disc and a gap on a phone
