@@ -34,6 +34,7 @@ def forecast(
     with connect() as connection:
         if file:
             rows = forecast_rows(connection, network, stored, part, scheme)
+            rows = rows.project(f"* REPLACE ({bool(facts['stale'])} AS stale)")  # as it is by now
             write_rows(connection, rows, home, network, file)
         elif network.task.horizon_h >= 24:
             _print_days(forecast_rows(connection, network, stored, "days", scheme).df(), "station")
@@ -58,6 +59,8 @@ def describe_forecast(network: Network, facts: dict[str, Any]) -> str:
 
 
 def _print_days(days: pd.DataFrame, place: str) -> None:
+    if days.empty:
+        return
     has_odds = bool(days["pm25_q10"].notna().any())
     cell = (
         "{aqi_category}: {pm25:.0f}" + " ({pm25_q10:.0f}–{pm25_q90:.0f}) {p_exceed:4.0%}" * has_odds

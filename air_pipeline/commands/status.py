@@ -7,7 +7,6 @@ from air_pipeline.errors import UserError
 from air_pipeline.forecasting.known import Known, parse_time
 from air_pipeline.operation.health import FINDINGS
 from air_pipeline.store.decisions import decisions
-from air_pipeline.store.forecasts import standing_forecasts
 from air_pipeline.store.home import Home
 
 
@@ -46,7 +45,7 @@ def _report(home: Home, name: str, at: pd.Timestamp | None) -> bool:
     if overdue := findings.pop("fresh_forecast"):
         output.print(f"{known.network.label}: OVERDUE, as {overdue}")
     else:
-        newest = standing_forecasts(home, name, at)[-1]
+        newest = known.forecasts()[-1]
         output.print(
             f"{known.network.label}: current, from {newest.issued:%Y-%m-%d %H:%M} UTC "
             f"by version {newest.version}"

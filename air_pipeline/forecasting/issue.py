@@ -17,16 +17,20 @@ from air_pipeline.windows.outlook import Outlook
 from air_pipeline.windows.windows import Windows
 
 FILL_MARGIN = pd.Timedelta(days=14)  # read before a model's oldest input, to fill its gaps from
-STRAGGLING = pd.Timedelta(hours=3)
+REPORTING = pd.Timedelta(hours=24)  # a station further behind the newest has no say in the time
+WORTH_WAITING = pd.Timedelta(hours=3)
 
 
 def last_common_hour(last_readings: pd.Series) -> pd.Timestamp:
-    """From each station's newest hour, the one that at least half of those reporting have reached.
+    """From each station's newest hour, the one to forecast from.
 
-    Going on from the one earliest station would leave all the others a gap to fill.
+    Going on from the one earliest station would leave all the others a gap to fill. So half of
+    them must have reached it or, rather than go far back for that, over a quarter.
     """
-    reporting = last_readings[last_readings >= last_readings.max() - STRAGGLING].sort_values()
-    return reporting.iloc[len(reporting) // 2]
+    hours = last_readings[last_readings >= last_readings.max() - REPORTING]
+    newest_first = hours.sort_values(ascending=False)
+    half, quarter = newest_first.iloc[[(len(hours) - 1) // 2, len(hours) // 4]]
+    return half if quarter - half <= WORTH_WAITING else quarter
 
 
 def newest_issue_time(last_reading: pd.Timestamp, task: Task) -> pd.Timestamp:

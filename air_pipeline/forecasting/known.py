@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from typing import Literal
 
 import pandas as pd
 import pyarrow as pa
@@ -15,6 +16,7 @@ from air_pipeline.graphs.adjacency import Graphs
 from air_pipeline.models.contract import Forecaster
 from air_pipeline.models.saving import on_stations
 from air_pipeline.networks.schema import Network
+from air_pipeline.store.forecasts import StoredForecast, standing_forecasts
 from air_pipeline.store.home import Home
 from air_pipeline.store.tables import read_table, table_path
 from air_pipeline.variables import POLLUTANTS
@@ -32,7 +34,7 @@ def parse_time(text: str | None) -> pd.Timestamp | None:
 
 @dataclass(frozen=True)
 class Known:
-    """With `at`, nothing that arrived from then on can be seen. Without it, all that is stored."""
+    """With `at`, nothing that arrived from then on can be seen. Without it, all up to now."""
 
     home: Home
     network: Network
@@ -48,8 +50,8 @@ class Known:
         wanted = self._arrived & ds.field("pm25").is_valid()
         rows = self._readings.to_table(["station", "time"], wanted)
         if not len(rows):
-            when = f" before {self.at:%Y-%m-%d %H:%M} UTC" if self.at else ""
-            raise UserError(f"{self.network.name} has no PM2.5 reading{when}.")
+            when = f"{self.now:%Y-%m-%d %H:%M} UTC"
+            raise UserError(f"{self.network.name} has no PM2.5 reading before {when}.")
         last = rows.group_by("station").aggregate([("time", "max")]).to_pandas()
         return last.set_index("station")["time_max"]
 
@@ -71,6 +73,11 @@ class Known:
     def reporting(self) -> pd.Index:
         """The stations that have begun to report, and have not retired."""
         return self.last_readings.index[self.last_readings > self.last_hour - RETIRED_AFTER]
+
+    def forecasts(self, which: Literal["first", "last"] = "last") -> list[StoredForecast]:
+        """One for each issue time. Readings that come early put that ahead of the clock."""
+        until = self.at or self.now + (1 + self.network.task.delay_h) * HOUR
+        return standing_forecasts(self.home, self.network.name, until, which)
 
     @cached_property
     def stations(self) -> pd.DataFrame:
@@ -108,7 +115,7 @@ class Known:
     @property
     def _arrived(self) -> ds.Expression:
         if self.at is None:
-            return ds.scalar(True)
+            return ds.field("time") < self.now  # a later time is a mistake in the file
         return ds.field("time") <= self.at - (1 + self.network.task.delay_h) * HOUR
 
     @cached_property

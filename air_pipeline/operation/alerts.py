@@ -13,7 +13,6 @@ from air_pipeline.forecasting.known import Known
 from air_pipeline.networks.schema import Network
 from air_pipeline.operation.health import failed_training, overdue_forecast, stale_readings
 from air_pipeline.progress import console
-from air_pipeline.store.forecasts import standing_forecasts
 from air_pipeline.store.home import Home
 from air_pipeline.store.stamps import Outcome, fingerprint
 
@@ -49,7 +48,7 @@ def report_failure(home: Home, network: str, error: BaseException | None) -> Non
 
 def _note_exceedances(known: Known) -> None:
     network = known.network
-    forecast = standing_forecasts(known.home, network.name, known.at)[-1]
+    forecast = known.forecasts()[-1]
     days = forecast.read("days").sort_values("p_exceed", ascending=False)
     today = known.now.tz_convert(network.timezone).date()
     likely = days[(days["p_exceed"] >= network.operation.alert_from) & (days["day"] >= today)]
@@ -66,6 +65,7 @@ def _note_exceedances(known: Known) -> None:
             "p_exceed": round(float(worst["p_exceed"]), 3),
             "stations": rows["station"].head(NAMED_STATIONS).tolist(),
         }
+        text += ", by a replay of the past" * bool(known.at)
         _note(known.home, network, "exceedance", details["day"], text, **details)
 
 

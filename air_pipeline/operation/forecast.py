@@ -11,6 +11,7 @@ from air_pipeline.forecasting.rows import Rows
 from air_pipeline.forecasting.zones import zone_days
 from air_pipeline.networks.schema import Network
 from air_pipeline.operation.reign import champion_at, load_version
+from air_pipeline.progress import console
 from air_pipeline.registry.roster import Version, roster
 from air_pipeline.store.forecasts import Part, StoredForecast, find_forecast, store_forecast
 from air_pipeline.store.stamps import Facts, Outcome, Stamp, fingerprint
@@ -32,7 +33,15 @@ def build_forecast(known: Known, issued: pd.Timestamp | None = None) -> Outcome:
 
     stamp = Stamp(home, network.name, "forecast")
     tables = [Stamp(home, network.name, table).facts() for table in ("readings", "weather")]
-    inputs = (network, tables, known.stations.to_csv(), version.number, known.at, issued)
+    inputs = (
+        network,
+        tables,
+        known.stations.to_csv(),
+        version.number,
+        known.at,
+        known.last_hour,
+        issued,
+    )
     outputs = [home.root / stamp.facts()["file"]] if stamp.path.exists() else []
     outcome = stamp.refresh(inputs, outputs, lambda: _issue(known, version, issued))
     facts = dict(outcome.facts)
@@ -93,8 +102,8 @@ def _tables(
 def _check_zones(network: Network, stations: pd.Series) -> None:
     for zone in network.zones:
         if unknown := sorted(set(zone.stations) - set(stations)):
-            raise UserError(
-                f"The zone {zone.name} lists {unknown[0]!r}, which is not a station of "
+            console.print(
+                f"The zone {zone.name} goes without {unknown[0]!r}, which is not a station of "
                 f"{network.name}. Mend it in the network file."
             )
 

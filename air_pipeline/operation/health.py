@@ -7,7 +7,6 @@ import pandas as pd
 from air_pipeline.evaluation.verification import RECENT, Verification
 from air_pipeline.forecasting.known import Known
 from air_pipeline.store.decisions import decisions
-from air_pipeline.store.forecasts import standing_forecasts
 
 OVERDUE_AFTER = pd.Timedelta(hours=26)  # a day, a change of the clocks, and a night's work
 MIN_SCORED_DAYS = 7
@@ -20,14 +19,14 @@ def stale_readings(known: Known) -> str:
 
 
 def overdue_forecast(known: Known) -> str:
-    """The newest forecast must have been made in the last day, from fresh readings."""
-    forecasts = standing_forecasts(known.home, known.network.name, known.at)
+    """The newest forecast must have been made in the last day, and its readings be fresh."""
+    forecasts = known.forecasts()
     if not forecasts:
         return "there is no forecast"
     newest = forecasts[-1]
     row = newest.read("steps").iloc[0]
-    as_of = row.get("as_of", newest.issued)  # release 0.1 did not record it
-    if row.get("stale", False) or known.now - as_of > OVERDUE_AFTER:
+    as_of = min(row["made"], row.get("as_of", newest.issued))  # release 0.1 did not record it
+    if known.is_stale or row.get("stale", False) or known.now - as_of > OVERDUE_AFTER:
         return f"the newest forecast is from {newest.issued:%Y-%m-%d %H:%M} UTC"
     return ""
 

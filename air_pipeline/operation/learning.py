@@ -1,5 +1,8 @@
 """What a night learns from: everything up to a short validation period and a recent holdout."""
 
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 
 from air_pipeline.errors import Unsupported
@@ -35,4 +38,8 @@ def nightly_dataset(known: Known) -> Dataset:
     measuring = readings["station"][readings["pm25"].notna()].unique()
     layout, weather = known.layout(measuring), known.weather(first, end)
     panel = build_panel(readings, weather, layout, (first, end))
+    # Validation reaches back past any outage, to have as many steps with readings.
+    with_readings = np.flatnonzero(~np.isnan(panel.targets[: split.test]).all(axis=1))
+    earlier = replace(split, validation=int(with_readings[split.validation - split.test :][0]))
+    split = earlier if earlier.holds(task) else split
     return Dataset.of(panel, layout, [split], weather)

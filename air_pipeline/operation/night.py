@@ -1,7 +1,6 @@
 """The challenger and promotion assets: retrain, and put the result through the gate."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,7 +48,7 @@ class Night:
         name = f"{self.known.issue_time:%Y%m%dT%H%M}"
         try:
             dataset = nightly_dataset(self.known)
-            name += "-" + self._key(dataset)
+            name += "-" + self._key(dataset) + self._vacancy()
             if not decision_path(home, network.name, name).exists():
                 fit = self._train(dataset)
         except Exception as error:  # whatever went wrong, the champion must still forecast
@@ -74,6 +73,13 @@ class Night:
         network = self.known.network
         models = {m: (code_fingerprint(m), network.settings.get(m)) for m in network.nightly_models}
         return fingerprint(__version__, dataset.fingerprint, models, self.budget)
+
+    def _vacancy(self) -> str:
+        """A night is decided again if the champion has since become unfit to forecast."""
+        registered = roster(self.known.home, self.known.network.name)
+        reigning = champion_at(self.known.home, registered, self.known.issue_time)
+        is_unfit = reigning and not registered.is_pinned and self._rival(reigning) is None
+        return f"-without-v{reigning.number}" if reigning and is_unfit else ""
 
     def _train(self, dataset: Dataset) -> Fit:
         """The challenger: of the models that train, the one with the lowest validation CRPS."""
@@ -133,12 +139,17 @@ class Night:
         return decision
 
     def _rival(self, reigning: Version | None) -> Forecaster | None:
-        """The champion, if it loads and forecasts today's task."""
-        with suppress(Damaged):
-            if reigning:
-                model = self._load(reigning)
-                return model if model.context.task.is_like(self.known.network.task) else None
-        return None
+        """The champion, if it loads, has today's task and days, and has a station that reports."""
+        known, task = self.known, self.known.network.task
+        try:
+            model = reigning and self._load(reigning)
+        except Damaged:
+            return None
+        if model is None or not model.context.task.is_like(task):
+            return None
+        last = known.last_readings.reindex(model.context.stations)
+        reports = (last >= known.last_hour - pd.Timedelta(hours=task.history_h - task.step_h)).any()
+        return model if reports and model.context.timezone == known.network.timezone else None
 
     def _judge(
         self, fit: Fit, reigning: Version | None, rival: Forecaster | None

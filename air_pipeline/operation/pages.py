@@ -17,14 +17,14 @@ from air_pipeline.reports.site import page_path, publish
 from air_pipeline.reports.survey import Survey
 from air_pipeline.reports.verification import verification_page
 from air_pipeline.store.decisions import decisions
-from air_pipeline.store.forecasts import StoredForecast, standing_forecasts
+from air_pipeline.store.forecasts import StoredForecast
 from air_pipeline.store.stamps import Outcome, Stamp
 from air_pipeline.windows.build import HOUR
 
 
 def build_forecast_page(known: Known) -> Outcome:
     network = known.network
-    forecasts = standing_forecasts(known.home, network.name, known.at)
+    forecasts = known.forecasts()
     if not forecasts:
         raise UserError(f"There is no forecast yet. Run `air-pipeline run {network.name}`.")
     forecast = forecasts[-1]

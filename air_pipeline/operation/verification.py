@@ -5,7 +5,6 @@ import pandas as pd
 from air_pipeline.evaluation.verification import TABLES, Verification
 from air_pipeline.forecasting.issue import FILL_MARGIN
 from air_pipeline.forecasting.known import Known
-from air_pipeline.store.forecasts import standing_forecasts
 from air_pipeline.store.stamps import Facts, Outcome, Stamp
 from air_pipeline.windows.build import HOUR
 
@@ -13,8 +12,9 @@ SETTLED_AFTER = pd.Timedelta(days=30)  # from then on, late readings no longer c
 
 
 def build_verification(known: Known) -> Outcome:
+    """Of an issue time's forecasts the first counts, so that hindsight cannot mend the record."""
     home, network = known.home, known.network
-    forecasts = standing_forecasts(home, network.name, known.at)
+    forecasts = known.forecasts("first")
     stamp, end = Stamp(home, network.name, "verification"), known.last_hour + HOUR
 
     def make() -> Facts:
@@ -22,8 +22,8 @@ def build_verification(known: Known) -> Outcome:
         if stamp.path.exists() and (before := Verification.load(home, network.name)):
             settled = min(end, pd.Timestamp(stamp.facts()["until"])) - SETTLED_AFTER
             # Whole local days, as a day's first forecast stands for it.
-            settled = settled.tz_convert(network.timezone).replace(hour=12)
-            settled -= pd.Timedelta(hours=12, minutes=settled.minute)
+            midnight = settled.tz_convert(network.timezone).tz_localize(None).normalize()
+            settled = midnight.tz_localize(network.timezone, True, "shift_forward")
             parts = [before.between(pd.Timestamp(0, tz="UTC"), settled)]
             scored = set(parts[0].steps["issued"].unique())
             open_forecasts = [forecast for forecast in forecasts if forecast.issued not in scored]

@@ -33,8 +33,9 @@ class ServedModel:
 
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         """Forecast on from the newest of the readings. Times without an offset are UTC."""
-        rows = _tidy(pd.DataFrame(model_input))
         known = self.home and Known(self.home, self.home.network(self.network))
+        ids = {*self.model.context.stations, *(known.stations["station"] if known else ())}
+        rows = _tidy(pd.DataFrame(model_input), ids)
         model = known.adapt(self.model, rows["station"].unique()) if known else self.model
         context = model.context
         readings = clean(
@@ -54,13 +55,24 @@ class ServedModel:
         return forecast.astype({"station": "str", "weather_mode": "str"})
 
 
-def _tidy(rows: pd.DataFrame) -> pd.DataFrame:
+def _tidy(rows: pd.DataFrame, ids: set[str]) -> pd.DataFrame:
     if missing := [column for column in REQUIRED if column not in rows]:
         raise UserError(f"The readings lack these columns: {', '.join(missing)}.")
     if len(rows) > MAX_ROWS:
         raise UserError(f"Send at most {MAX_ROWS:,} readings. The last few days are enough.")
     time = pd.to_datetime(rows["time"], utc=True, format="ISO8601")
-    return rows.assign(station=rows["station"].astype("str"), time=time)
+    return rows.assign(station=_as_ids(rows["station"], ids), time=time)
+
+
+def _as_ids(stations: pd.Series, ids: set[str]) -> pd.Series:
+    """MLflow reads a CSV column of ids such as 007 as numbers."""
+    if not pd.api.types.is_numeric_dtype(stations):
+        return stations.astype("str")
+    by_number = pd.Series(sorted(ids), pd.to_numeric(sorted(ids), errors="coerce"))
+    by_number = by_number[by_number.index.isin(stations.dropna())]
+    if not by_number.index.is_unique:
+        raise UserError("As numbers, two station ids are the same. Send the readings as JSON.")
+    return stations.map(by_number).fillna(stations.astype("str")).astype("str")
 
 
 def _load_pyfunc(data_path: str) -> ServedModel:

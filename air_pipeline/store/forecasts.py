@@ -55,13 +55,20 @@ def all_forecasts(home: Home, network: str, prefix: str = "") -> list[StoredFore
 
 
 def standing_forecasts(
-    home: Home, network: str, until: pd.Timestamp | None = None
+    home: Home,
+    network: str,
+    until: pd.Timestamp | None = None,
+    which: Literal["first", "last"] = "last",
 ) -> list[StoredForecast]:
-    """In order of issue, the last that was made for each issue time up to `until`."""
+    """In order of issue, the last or the first that was made for each issue time up to `until`."""
     by_issue = defaultdict(list)
     for forecast in all_forecasts(home, network):
         by_issue[forecast.issued].append(forecast)
-    return [_last_made(made) for issued, made in by_issue.items() if not until or issued <= until]
+    return [
+        _as_made(forecasts)[0 if which == "first" else -1]
+        for issued, forecasts in by_issue.items()
+        if not until or issued <= until
+    ]
 
 
 def find_forecast(
@@ -70,7 +77,7 @@ def find_forecast(
     """The standing forecast of that time if it is this one, else a name to store this one by."""
     earlier = all_forecasts(home, network, f"{issued:{TIME_FORMAT}}")
     name = f"{issued:{TIME_FORMAT}}-v{version}-{inputs}"
-    if earlier and (standing := _last_made(earlier)).name.startswith(name):
+    if earlier and (standing := _as_made(earlier)[-1]).name.startswith(name):
         return standing
     return StoredForecast(home.forecasts(network), name + f"-{len(earlier) + 1}" * bool(earlier))
 
@@ -86,5 +93,5 @@ def store_forecast(forecast: StoredForecast, network: str, tables: Mapping[Part,
             write_chunks(forecast.path(part), network, [tables[part]])
 
 
-def _last_made(forecasts: list[StoredForecast]) -> StoredForecast:
-    return forecasts[0] if len(forecasts) == 1 else max(forecasts, key=lambda f: f.made)
+def _as_made(forecasts: list[StoredForecast]) -> list[StoredForecast]:
+    return forecasts if len(forecasts) == 1 else sorted(forecasts, key=lambda f: f.made)

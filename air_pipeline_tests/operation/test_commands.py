@@ -10,10 +10,10 @@ from typer.testing import CliRunner
 
 from air_pipeline.cli import app
 from air_pipeline.defs.instance import open_instance
-from air_pipeline.errors import UserError
 from air_pipeline.operation.reign import load_version
+from air_pipeline.registry.serving import _load_pyfunc
 from air_pipeline.store.home import Home
-from air_pipeline_tests.operation.village import NAME, STATIONS, Village, day
+from air_pipeline_tests.operation.village import NAME, STATIONS, Village, day, record
 
 FIRST, SECOND = STATIONS["station"][:2]
 ZONES = [
@@ -62,10 +62,11 @@ def test_a_night_runs_its_checks_and_its_forecast_is_written_in_every_format(vil
     assert set(zones["aqi_scheme"]) == {"China HJ 633-2012"}
 
 
-def test_a_zone_with_an_unknown_station_is_refused(village):
-    village.configure(zones=[{"name": "north", "stations": ["nowhere"]}])
-    with pytest.raises(UserError, match="lists 'nowhere'"):
-        village.refresh()
+def test_a_zone_goes_on_without_a_station_that_is_gone_and_says_so(village, capsys):
+    village.configure(zones=[{"name": "north", "stations": [FIRST, "gone"]}])
+    village.refresh()
+    assert set(village.forecasts[-1].read("zones")["stations"]) == {1}
+    assert "without 'gone'" in capsys.readouterr().err
 
 
 def test_status_fails_once_a_forecast_is_overdue(village):
@@ -112,3 +113,16 @@ def test_a_home_of_a_later_release_is_refused_untouched(tmp_path):
     for command in (["nightly", "demo"], ["status"], ["schedule", "demo"], ["models", "demo"]):
         assert "Upgrade" in str(invoke(Village(tmp_path), *command).exception)
     assert list(Home(tmp_path).root.iterdir()) == [tmp_path / "home.json"]
+
+
+def test_a_served_model_knows_ids_that_csv_has_turned_into_numbers(tmp_path):
+    ids = dict(zip(STATIONS["station"], ["007", "012", "101", "102"], strict=True))
+    rows = record().replace({"station": ids})
+    village = Village.create(tmp_path, rows)
+    STATIONS.replace({"station": ids}).to_csv(tmp_path / "stations.csv", index=False)
+    village.night(day(80))
+
+    served = _load_pyfunc(village.home.mlflow / village.roster.champion.folder)
+    forecast = served.predict(rows[rows["time"] < day(80)].astype({"station": int}))
+    expected = village.forecasts[0].read("steps")
+    assert forecast["pm25"].tolist() == pytest.approx(expected["pm25"].tolist())

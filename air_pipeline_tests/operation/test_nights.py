@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from air_pipeline.errors import UserError
+from air_pipeline.forecasting.issue import last_common_hour
 from air_pipeline.models.ridge import Ridge
 from air_pipeline.operation import overrides
 from air_pipeline.operation.health import FINDINGS
@@ -95,6 +96,7 @@ def test_late_readings_add_a_forecast_and_overwrite_none(village):
     (revised,) = village.forecasts
     assert revised.read("steps")["pm25"][0] > first.read("steps")["pm25"][0] + 1
     assert first.path("steps").read_bytes() == content
+    assert village.known().forecasts("first") == [first]  # the one that is verified
 
 
 def test_the_champion_forecasts_when_training_fails_and_the_night_can_be_tried_again(village):
@@ -124,15 +126,22 @@ def test_a_damaged_champion_is_refused_and_then_replaced(village):
     arrays.write_bytes(arrays.read_bytes()[:100])
     with pytest.raises(UserError, match="Version 1 of village does not load"):
         village.refresh(day(81))
-    assert village.night(day(81))["champion"] == 2
+    village.night(day(80))
+    assert village.roster.champion.model == "persistence"
+    village.night(day(81))
+    assert village.roster.champion.model == "ridge"
 
 
 def test_stale_readings_give_no_current_forecast(village):
     assert findings(village, day(81)) == set()
     assert findings(village, day(82)) == {"fresh_forecast"}
 
+    village.configure(operation={"stale_after_h": 6})
+    village.refresh(day(130, 0))
+    assert findings(village, day(130, 12)) == {"fresh_readings", "fresh_forecast"}
+
     village.night(day(140))
-    assert village.forecasts[-1].read("steps")["stale"].all()
+    assert village.refresh(day(140)).facts["stale"]
     assert findings(village, day(140)) == {"fresh_readings", "fresh_forecast"}
 
 
@@ -193,3 +202,46 @@ def test_pruning_spares_champions_forecasts_and_recent_fits(village):
 def test_too_short_a_record_is_refused_with_what_it_needs(tmp_path):
     with pytest.raises(UserError, match="span 5 days, and a night needs at least 9"):
         Village.create(tmp_path).night(day(5, 0))
+
+
+def test_a_champion_whose_stations_have_all_stopped_is_replaced(village):
+    rows = record()
+    renamed = rows[rows["time"] >= day(60)].assign(station=lambda r: "new-" + r["station"])
+    village.deliver(renamed, "renamed.csv")
+    stations = STATIONS.assign(id="new-" + STATIONS["station"]).drop(columns="station")
+    village.configure(stations=stations.to_dict("records"))
+
+    assert village.night(day(100))["action"] == "promoted"
+    assert set(village.forecasts[-1].read("steps")["station"]) == set(stations["id"])
+
+
+def test_an_outage_over_the_validation_week_does_not_stop_a_first_night(tmp_path):
+    rows = record()
+    village = Village.create(tmp_path, rows[~rows["time"].between(day(58), day(68))])
+    assert village.night(day(80))["fault"] == ""
+
+
+@pytest.mark.parametrize(
+    ("behind_h", "expected_h"),
+    [
+        ([0, 1, 1, 1], 1),
+        ([0, 0, 1, 1], 0),
+        ([0, 9, 9, 9], 9),
+        ([0, 0, 9, 9, 9], 0),
+        ([0, 99, 99, 99], 0),
+    ],
+)
+def test_a_forecast_waits_for_most_stations_but_not_for_long(behind_h, expected_h):
+    last = pd.Series([day(9, -hours) for hours in behind_h])
+    assert last_common_hour(last) == day(9, -expected_h)
+
+
+def test_a_reading_dated_in_the_future_waits_for_its_time(tmp_path):
+    now, rows = pd.Timestamp.now("UTC").floor("D"), record()
+    rows = rows[rows["station"] == rows["station"].iloc[0]]
+    rows = rows.assign(time=rows["time"] + (now - day(130, 0)))
+    village = Village.create(
+        tmp_path, pd.concat([rows, rows.tail(1).assign(time=now + pd.Timedelta(hours=40))])
+    )
+    village.take_in()
+    assert village.known().last_hour == rows["time"].max()
