@@ -66,7 +66,7 @@ def dagster_home(home: Home) -> Path:
 
 def require_extra() -> None:
     if not all(map(find_spec, ("dagster_dask", "dagster_postgres"))):
-        raise UserError(f"{FILE} needs an extra: pip install 'air-pipeline[cluster]'")
+        raise UserError(f"{FILE} needs an extra. In a clone, run pip install '.[cluster]'")
 
 
 def require_postgres() -> None:
