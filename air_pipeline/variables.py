@@ -15,6 +15,7 @@ WEATHER_COLUMNS = (
     "boundary_layer_height",
     "cams_pm25",
 )
+WEATHER_KEY = ["provider", "location", "issued", "time"]  # `issued` is null in observations
 
 # Channels of a weather tensor. Directions cannot be averaged, so wind is split into its
 # eastward (u) and northward (v) parts.

@@ -19,7 +19,7 @@ from air_pipeline.networks.schema import Network
 from air_pipeline.store.forecasts import StoredForecast, standing_forecasts
 from air_pipeline.store.home import Home
 from air_pipeline.store.tables import read_table, table_path
-from air_pipeline.variables import POLLUTANTS
+from air_pipeline.variables import POLLUTANTS, WEATHER_KEY
 from air_pipeline.windows.build import HOUR, Layout
 
 RETIRED_AFTER = pd.Timedelta(days=90)  # without PM2.5, after which a station is not forecast
@@ -104,13 +104,36 @@ class Known:
         return rows.dropna(how="all", subset=list(POLLUTANTS), ignore_index=True)
 
     def weather(self, start: pd.Timestamp, issued: pd.Timestamp) -> pd.DataFrame:
-        """What a forecast issued then may use: observations from `start`, and forecasts."""
+        """What had arrived by that issue time: observations from `start`, and forecasts."""
         task = self.network.task
-        span = start, issued + task.horizon_h * HOUR
-        rows = read_table(self.home, self.network.name, "weather", span)
+        rows = self._weather(start, issued)
         observed = rows["issued"].isna() & (rows["time"] < issued - task.delay_h * HOUR)
-        forecast = rows["issued"] < issued if issued == self.at else rows["issued"] <= issued
-        return rows[observed | forecast].reset_index(drop=True)
+        return rows[observed | (rows["issued"] <= issued)].reset_index(drop=True)
+
+    def newest_weather(self, start: pd.Timestamp, issued: pd.Timestamp) -> pd.DataFrame:
+        """`weather`, and the forecasts that have come since, dated to the issue time.
+
+        A forecast starts where the readings end, which is before the run fetches its weather.
+        """
+        earlier, rows = self.weather(start, issued), self._weather(issued, issued)
+        late = rows[(rows["issued"] > issued) & (rows["issued"] <= self.now)]
+        if late.empty or self.now - issued > self.network.operation.stale_after_h * HOUR:
+            return earlier
+        # The hours that passed before a first forecast was fetched come as observations.
+        passed = rows[
+            rows["issued"].isna()
+            & (rows["time"] <= self.now - (1 + self.network.task.delay_h) * HOUR)
+            & rows["location"].isin(late["location"])
+            & ~rows["time"].isin(rows["time"][rows["issued"] <= self.now])
+        ]
+        newest = pd.concat([earlier, passed.assign(issued=issued), late.sort_values("issued")])
+        newest["issued"] = newest["issued"].clip(upper=issued)
+        return newest.drop_duplicates(WEATHER_KEY, keep="last", ignore_index=True)
+
+    def _weather(self, start: pd.Timestamp, issued: pd.Timestamp) -> pd.DataFrame:
+        span = start, issued + self.network.task.horizon_h * HOUR
+        rows = read_table(self.home, self.network.name, "weather", span)
+        return rows[~(rows["issued"] >= self.at)] if self.at else rows
 
     @property
     def _arrived(self) -> ds.Expression:

@@ -55,7 +55,7 @@ def _issue(known: Known, version: Version, at: pd.Timestamp | None) -> Facts:
     task, last = model.context.task, known.last_hour
     issued = step_start(at, task.step_h, last) if at else newest_issue_time(last, task)
     start, end = history_span(model, issued)
-    readings, weather = known.readings(start, end), known.weather(start, issued)
+    readings, weather = known.readings(start, end), known.newest_weather(start, issued)
 
     seen = [int(pd.util.hash_pandas_object(t, index=False).sum()) for t in (readings, weather)]
     inputs = fingerprint(seen, network.exceedance_ugm3, network.scheme, network.zones)

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from air_pipeline.variables import WEATHER_KEY
+
 POSSIBLE = {
     "temperature": (-90, 60),
     "pressure": (400, 1100),
@@ -16,7 +18,7 @@ POSSIBLE = {
 
 def clean_weather(rows: pd.DataFrame) -> pd.DataFrame:
     """Blank out-of-range values, and keep the last of any repeated row."""
-    rows = rows.drop_duplicates(["provider", "location", "issued", "time"], keep="last")
+    rows = rows.drop_duplicates(WEATHER_KEY, keep="last")
     return rows.assign(
         **{name: rows[name].where(rows[name].between(*span)) for name, span in POSSIBLE.items()}
     )

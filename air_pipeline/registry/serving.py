@@ -50,7 +50,7 @@ class ServedModel:
         readings = readings[readings["time"] < end]
         if known:
             earlier = known.readings(start, min(end, readings["time"].min()))
-            readings, weather = pd.concat([earlier, readings]), known.weather(start, issued)
+            readings, weather = pd.concat([earlier, readings]), known.newest_weather(start, issued)
         forecast = issue_forecast(model, readings, weather, issued, 0, {}).steps.to_pandas()
         return forecast.astype({"station": "str", "weather_mode": "str"})
 

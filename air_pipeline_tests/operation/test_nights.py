@@ -11,9 +11,19 @@ from air_pipeline.operation.health import FINDINGS
 from air_pipeline.operation.pruning import prune
 from air_pipeline.operation.reign import load_version
 from air_pipeline.registry.client import client
+from air_pipeline.sources.simulation import simulate
 from air_pipeline.store.decisions import decisions
 from air_pipeline.store.forecasts import all_forecasts
-from air_pipeline_tests.operation.village import NAME, STATIONS, USELESS, Village, day, record
+from air_pipeline_tests.operation.village import (
+    DAYS,
+    NAME,
+    START,
+    STATIONS,
+    USELESS,
+    Village,
+    day,
+    record,
+)
 
 QUICK_PLUME = {"plume": {"training": {"steps_per_round": 5}}}
 
@@ -245,3 +255,24 @@ def test_a_reading_dated_in_the_future_waits_for_its_time(tmp_path):
     )
     village.take_in()
     assert village.known().last_hour == rows["time"].max()
+
+
+def test_a_forecast_uses_weather_that_arrived_after_its_readings_ended(tmp_path):
+    weather = simulate(STATIONS, START, day(DAYS, 0), seed=3).weather
+    future = weather[weather["time"].between(day(80), day(83))]
+    village = Village.create(
+        tmp_path,
+        record()[record()["time"] < day(80)],
+        models=["plume"],
+        settings=QUICK_PLUME,
+        weather={"source": "weather-files", "paths": ["weather.csv"]},
+    )
+    rows = pd.concat([weather[weather["time"] < day(80)], future.assign(issued=day(80, 22))])
+    rows.to_csv(tmp_path / "weather.csv", index=False)
+
+    village.night(day(80, 22))
+    assert not village.forecasts[-1].read("steps")["has_weather"].any()
+    village.refresh(day(80, 23))
+    (forecast,) = village.forecasts
+    assert forecast.issued == day(80)
+    assert forecast.read("steps")["has_weather"].all()
