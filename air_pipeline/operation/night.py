@@ -142,7 +142,7 @@ class Night:
         """The champion, if it loads, has today's task and days, and has a station that reports."""
         known, task = self.known, self.known.network.task
         try:
-            model = reigning and self._load(reigning)
+            model = self._load(reigning) if reigning else None
         except Damaged:
             return None
         if model is None or not model.context.task.is_like(task):
