@@ -120,7 +120,7 @@ class NeuralForecaster(Forecaster[N]):
     def _train(
         self, training: Windows[np.ndarray], validation: Windows[np.ndarray], monitor: Monitor
     ) -> None:
-        recipe = self.settings.training
+        recipe = self.recipe_for(training)
         examples = training.map(self.to_device)
         held_out = validation.thinned(recipe.validation_windows).map(self.to_device)
         # Stopping early on forecasts without weather alone would neglect the use of weather.
@@ -137,6 +137,9 @@ class NeuralForecaster(Forecaster[N]):
 
         loss = partial(self.batch_loss, examples)
         train(self.module, training.issues, loss, validate, recipe, self.seed, monitor)
+
+    def recipe_for(self, training: Windows[np.ndarray]) -> Recipe:
+        return self.settings.training
 
     def batch_loss(self, examples: Windows[Tensor], issues: np.ndarray, done: float) -> Tensor:
         inputs = examples.inputs(issues)

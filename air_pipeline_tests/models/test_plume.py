@@ -14,6 +14,7 @@ from air_pipeline.models.plume.regions import MAX_EXTENT_KM, MAX_STATIONS, Regio
 from air_pipeline.models.saving import on_stations
 from air_pipeline.models.studies import STUDIES
 from air_pipeline.networks.task import Task
+from air_pipeline.training.recipe import Monitor
 from air_pipeline_tests.toy import mean_absolute_error, toy
 
 NETWORK = toy(days=150)
@@ -32,6 +33,24 @@ def test_better_weather_gives_better_forecasts():
     persistence = NETWORK.fitted("persistence")
     assert observed < degraded < 0.85 * none
     assert none < 1.05 * mean_absolute_error(persistence, NETWORK.test_windows(persistence))
+
+
+@pytest.mark.parametrize(
+    ("days", "regions", "asked", "expected"),
+    [(20, 1, 600, 120), (20, 4, 600, 240), (100, 1, 500, 500), (2, 1, 600, 40), (2, 1, 5, 5)],
+)
+def test_a_short_record_gets_fewer_steps(days, regions, asked, expected):
+    model = NETWORK.model("plume", {"training": {"steps_per_round": asked}})
+    model.regions = Regions.of(np.array([[30.0, 10.0 * n] for n in range(regions)]))
+    training = NETWORK.learning(model)[0]
+    training = replace(training, issues=training.issues[: days * NETWORK.task.steps_per_day])
+    assert model.recipe_for(training).steps_per_round == expected
+
+
+def test_the_fit_takes_the_fewer_steps():
+    rounds, settings = [], {"steps_per_day": 1, "training": {"steps_per_round": 600}}
+    toy().fitted("plume", settings, monitor=Monitor(on_round=rounds.append))
+    assert [point.step for point in rounds] == [40]
 
 
 def test_it_forecasts_nearly_as_well_when_the_whole_weather_feed_is_down():

@@ -17,12 +17,14 @@ from air_pipeline.models.plume.settings import PlumeSettings
 from air_pipeline.models.weather_mix import with_mixed_weather
 from air_pipeline.networks.task import Budget
 from air_pipeline.training.losses import masked_mae, masked_pinball
+from air_pipeline.training.recipe import Recipe
 from air_pipeline.windows.days import weighted_days
 from air_pipeline.windows.inputs import Inputs, Needs
 from air_pipeline.windows.windows import Windows
 
 SPREAD_STATIONS = 3  # of each window's stations that the outer quantiles are learned from
 SPREAD_WEIGHT = 0.3
+FEWEST_STEPS = 40
 
 
 class Plume(NeuralForecaster[PlumeSettings]):
@@ -55,6 +57,17 @@ class Plume(NeuralForecaster[PlumeSettings]):
         if not self.settings.week:
             del wanted["week"]
         return Needs(wanted, self.settings.co_pollutants, weather, weather, chunk_factor=6)
+
+    def recipe_for(self, training: Windows[np.ndarray]) -> Recipe:
+        """Fewer steps on a short record, whose few episodes would be learned by heart.
+
+        Further regions add episodes, but fewer than as many further days would.
+        """
+        recipe, regions = self.settings.training, len(self.regions.members)
+        days = len(training) / self.context.task.steps_per_day * regions**0.5
+        most = max(round(self.settings.steps_per_day * days), FEWEST_STEPS)
+        steps = min(recipe.steps_in_round(len(training)), most)
+        return recipe.model_copy(update={"steps_per_round": steps})
 
     def batch_loss(self, examples: Windows[Tensor], issues: np.ndarray, done: float) -> Tensor:
         """Each window brings a few stations of one region, so a step costs the same anywhere."""
