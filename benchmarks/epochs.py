@@ -20,6 +20,7 @@ def race_epochs(
     """Seconds of the model at its `standard` widths, seconds of the reference, and the size."""
     ours, theirs = (network.model(name, {"training": EPOCH}, budget="standard") for _ in range(2))
     theirs.module.network = reference(theirs).to(theirs.device)
+    theirs.has_large_products = False  # the reference keeps torch's defaults
     training, validation = network.learning(ours)
     for model in (ours, theirs):  # the first steps also pay for torch's late imports
         model.fit(training.thinned(BATCH), validation, Monitor(name))

@@ -19,7 +19,7 @@ from air_pipeline.networks.task import Budget
 from air_pipeline.training.devices import choose_device, own_card, send
 from air_pipeline.training.loop import train
 from air_pipeline.training.losses import LOSSES, masked_error
-from air_pipeline.training.precision import has_bfloat16
+from air_pipeline.training.precision import has_bfloat16, onednn_products
 from air_pipeline.training.recipe import Monitor, Recipe
 from air_pipeline.training.recorder import recorder_for
 from air_pipeline.training.replay import Replay
@@ -65,6 +65,7 @@ class NeuralForecaster(Forecaster[N]):
     # What a training on CUDA may do. docs/gpu.md says what each asks of a network.
     suits_mixed_precision: ClassVar[bool] = False
     is_launch_bound: ClassVar[bool] = False
+    has_large_products = False  # small ones do not repay a call of oneDNN
 
     def __init__(self, settings: N, context: Context, seed: int) -> None:
         super().__init__(settings, context, seed)
@@ -112,7 +113,8 @@ class NeuralForecaster(Forecaster[N]):
         if self.is_launch_bound and recipe.cuda_graphs and (recorder := recorder_for(device)):
             self.replay = Replay(self.module, recorder)
         try:
-            yield
+            with onednn_products(self.has_large_products):
+                yield
         finally:
             self.replay, self.module.trains_mixed = operator.call, False
             self.module.zero_grad()

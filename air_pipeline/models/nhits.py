@@ -88,6 +88,7 @@ class Nhits(NeuralForecaster[NhitsSettings]):
     settings_type = NhitsSettings
     takes_new_stations = True
     suits_mixed_precision = True
+    has_large_products = True
     budgets: ClassVar[Mapping[Budget, Overrides]] = {
         "quick": {"width": 64},
         "paper": NhitsSettings().model_dump(),

@@ -111,6 +111,7 @@ class StffNetwork(nn.Module):
 class Stff(SizedForecaster[StffSettings]):
     settings_type = StffSettings
     is_launch_bound = True
+    has_large_products = True
     budgets: ClassVar[Mapping[Budget, Overrides]] = {
         "paper": {
             "initial_persistence": None,

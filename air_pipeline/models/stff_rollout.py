@@ -64,7 +64,7 @@ class _Rollout(torch.autograd.Function):
                 kept += [h, units, recalled]
             h = torch.lerp(h, candidate, p)  # eq. 14
             fused.addmm_(w.C_h, h).relu_()  # eq. 16, 18
-            torch.addmm(w.mlp_bias, w.mlp, fused, out=x)  # eq. 17
+            torch.addmv(w.mlp_bias, fused.T, w.mlp[0], out=x[0])  # eq. 17
             newest = series[first + span : first + span + orders]
             torch.mm(powers, x.view(stations, -1), out=newest.view(len(powers), -1))  # eq. 8, 9
 

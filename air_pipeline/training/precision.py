@@ -1,6 +1,10 @@
-"""Mixed precision. It is bfloat16, whose range is float32's, so no loss has to be scaled."""
+"""How matrix products are computed.
 
-from contextlib import AbstractContextManager, nullcontext
+Mixed precision is bfloat16, whose range is float32's, so no loss has to be scaled.
+"""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 from torch import Tensor
@@ -18,6 +22,22 @@ def mixed_precision(device: torch.device, enabled: bool) -> AbstractContextManag
         return nullcontext()
     # A cached copy of a weight would add its gradients up in bfloat16.
     return torch.autocast(device.type, torch.bfloat16, enabled, cache_enabled=False)
+
+
+@contextmanager
+def onednn_products(enabled: bool) -> Iterator[None]:
+    """Float32 products by oneDNN, which on a recent AMD processor is twice as fast as MKL.
+
+    torch goes to oneDNN only if that may round to bfloat16. It does so with AMX, and not without.
+    """
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before, processor = matmul.fp32_precision, torch.cpu.get_capabilities()
+    if enabled and processor.get("avx512_bf16") and not processor.get("amx_bf16"):
+        matmul.fp32_precision = "bf16"
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = before
 
 
 def widened(tensor: Tensor) -> Tensor:
