@@ -47,7 +47,7 @@ def clean(
     removed = _Removed(stations)
 
     # Only rows that share a station and an hour can be duplicates, and usually none do.
-    shared = np.flatnonzero(np.bincount(cell)[cell] > 1)
+    crowded = np.flatnonzero(np.bincount(cell)[cell] > 1)
     withdrawn = rows["withdrawn"].to_numpy() if "withdrawn" in rows else np.zeros(len(rows), bool)
     grids = {}
     for name in POLLUTANTS:
@@ -60,11 +60,13 @@ def clean(
             bad = np.flatnonzero(mask)
             removed.add(station[bad], times[bad], name, values[bad], reason)
             values[bad[~withdrawn[bad]]] = np.nan
+        shared = crowded[~np.isnan(values[crowded])]
+        shared = shared[np.bincount(cell[shared])[cell[shared]] > 1]  # in this pollutant too
         repeats, differs = _repeats(shared, station, times, values)
         lost = repeats[differs & ~withdrawn[repeats]]
         removed.add(station[lost], times[lost], name, values[lost], "duplicate")
         values[repeats] = values[withdrawn] = np.nan
-        grids[name] = _hourly_means(cell, values, shared, shape).T
+        grids[name] = _hourly_means(cell, values, crowded, shape).T
     del code, station, times, cell, values  # 40 bytes a row, which the grids now need
 
     def remove(name: str, mask: np.ndarray, reason: str) -> None:
@@ -102,10 +104,9 @@ def _hourly_grid(
 
 
 def _repeats(
-    candidates: np.ndarray, station: np.ndarray, times: pd.DatetimeIndex, values: np.ndarray
+    rows: np.ndarray, station: np.ndarray, times: pd.DatetimeIndex, values: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows that a later row replaces, and for each whether its value was different."""
-    rows = candidates[~np.isnan(values[candidates])]
     if not len(rows):
         return rows, np.zeros(0, bool)
     groups = pd.Series(values[rows]).groupby([station[rows], times.asi8[rows]], sort=False)
@@ -114,11 +115,11 @@ def _repeats(
 
 
 def _hourly_means(
-    cell: np.ndarray, values: np.ndarray, shared: np.ndarray, shape: tuple[int, int]
+    cell: np.ndarray, values: np.ndarray, crowded: np.ndarray, shape: tuple[int, int]
 ) -> np.ndarray:
     grid = np.full(shape[0] * shape[1], np.nan)
     grid[cell] = values
-    if len(rows := shared[~np.isnan(values[shared])]):
+    if len(rows := crowded[~np.isnan(values[crowded])]):
         count, total = np.bincount(cell[rows]), np.bincount(cell[rows], values[rows])
         np.divide(total, count, out=grid[: len(count)], where=count > 0)
     return grid.reshape(shape)
