@@ -74,7 +74,7 @@ def _row(registered: Roster, version: Version, issued: pd.DataFrame | None) -> d
         "Verdict": tags.get("gate.verdict", NOTHING),
         "Forecasts scored": int(record.get("forecasts", 0)),
         "Their MAE": _cell(record.get("mae")),
-        "Their skill": _cell(record.get("skill"), "+.0%"),
+        "Their skill": _cell(record.get("skill"), "+z.0%"),
     }
 
 

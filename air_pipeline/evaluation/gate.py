@@ -58,14 +58,14 @@ def judge(challenger: Errors, champion: Errors | None, persistence: Errors, aged
     excess = (challenger.crps - champion.crps)[None]
     interval = block_bootstrap(excess, challenger.targets, 1, BLOCK_DAYS, ALPHA)
     if change < -CLEARLY_BETTER and interval.high < 0:
-        return Verdict(True, f"the challenger is clearly better (CRPS {change:+.1%})")
+        return Verdict(True, f"the challenger is clearly better (CRPS {change:+z.1%})")
     if change > NO_WORSE:
-        return Verdict(False, f"the challenger is worse (CRPS {change:+.1%})")
+        return Verdict(False, f"the challenger is worse (CRPS {change:+z.1%})")
     if aged:
         return Verdict(
-            True, f"the champion has aged, and the challenger is no worse (CRPS {change:+.1%})"
+            True, f"the champion has aged, and the challenger is no worse (CRPS {change:+z.1%})"
         )
-    return Verdict(False, f"the challenger is not clearly better (CRPS {change:+.1%})")
+    return Verdict(False, f"the challenger is not clearly better (CRPS {change:+z.1%})")
 
 
 def _change(ours: np.ndarray, theirs: np.ndarray) -> float:

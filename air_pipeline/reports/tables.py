@@ -14,8 +14,8 @@ from air_pipeline.store.fits import Fit
 COLUMNS = {  # title and format
     "mae": ("MAE", ".1f"),
     "rmse": ("RMSE", ".1f"),
-    "bias": ("Bias", "+.1f"),
-    "skill": ("Skill", "+.0%"),
+    "bias": ("Bias", "+z.1f"),
+    "skill": ("Skill", "+z.0%"),
     "wape": ("WAPE", ".2f"),
     "correlation": ("Correlation", ".2f"),
     "coverage": ("10–90% band holds", ".0%"),
@@ -61,8 +61,8 @@ def score_grid(
 
 def difference_table(name: str, differences: pd.DataFrame, against: str) -> Table:
     def describe(row: pd.Series) -> str:
-        interval = "" if pd.isna(row["low"]) else f" ({row['low']:+.1f}, {row['high']:+.1f})"
-        return f"{row['estimate']:+.2f}{interval}"
+        interval = "" if pd.isna(row["low"]) else f" ({row['low']:+z.1f}, {row['high']:+z.1f})"
+        return f"{row['estimate']:+z.2f}{interval}"
 
     columns = {}
     for hours, rows in differences.set_index("label").groupby("hours"):

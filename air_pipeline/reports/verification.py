@@ -90,7 +90,7 @@ def _tiles(record: Verification, now: pd.Timestamp) -> Tiles:
             note = f"Persistence, which repeats the last reading: {row.persistence_mae:.1f}"
             tiles.append(Tile(title, f"{row.mae:.1f} µg/m³", note))
     side = "high" if score["bias"] > 0 else "low"
-    tiles.append(Tile("Bias", f"{score['bias']:+.1f} µg/m³", f"On average, forecasts ran {side}."))
+    tiles.append(Tile("Bias", f"{score['bias']:+z.1f} µg/m³", f"On average, forecasts ran {side}."))
     if pd.notna(score["coverage"]):
         held = f"{score['coverage']:.0%}"
         tiles.append(Tile("Likely range held", held, "of outcomes. It aims at 80%."))
