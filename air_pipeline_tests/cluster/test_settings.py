@@ -90,7 +90,7 @@ def test_a_wrong_database_address_is_not_repeated(home, monkeypatch, address, me
 
 def test_a_missing_extra_is_named(home, monkeypatch):
     monkeypatch.setitem(sys.modules, "dagster_dask", None)
-    with pytest.raises(UserError, match=r"air-pipeline\[cluster\]"):
+    with pytest.raises(UserError, match=r"\.\[cluster\]"):
         open_instance(home)
 
 
