@@ -25,13 +25,13 @@ def china() -> Cost:
         return shell.run("add", "china", *files) + shell.run("run", "china", "--models", "plume")
 
 
-def simulated(stations: int, days: int) -> Cost:
-    """With weather, so it is backtested in all four weather modes."""
+def simulated(stations: int, days: int, command: str = "run") -> Cost:
+    """With weather, so a run backtests it in all four weather modes."""
     with new_home() as shell:
         (shell.home.networks / "big.toml").write_text(
             SIMULATED.format(stations=stations, days=days)
         )
-        return shell.run("run", "big")
+        return shell.run(command, "big")
 
 
 def measure() -> Iterator[Row]:
@@ -42,6 +42,8 @@ def measure() -> Iterator[Row]:
     yield Row(work, "", country.seconds, None, BOUNDS, f"{country.peak_gb:.1f} GB")
     yield _tenfold("stations", "168 stations", country, simulated(COUNTRY // 10, DAYS))
     yield _tenfold("years", "12 stations for a year", simulated(12, 3650), simulated(12, 365))
+    nights = (simulated(stations, 365, "nightly") for stations in (COUNTRY, COUNTRY // 10))
+    yield _tenfold("stations, a first night on a year", "168 stations", *nights)
 
 
 def _tenfold(what: str, against: str, large: Cost, small: Cost) -> Row:
