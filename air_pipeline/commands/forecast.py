@@ -10,6 +10,7 @@ from air_pipeline.commands.launch import launch
 from air_pipeline.commands.output import output, print_table
 from air_pipeline.networks.operation import Scheme
 from air_pipeline.networks.schema import Network
+from air_pipeline.reports.words import chance
 from air_pipeline.store.export import require_format
 from air_pipeline.store.forecasts import Part, StoredForecast
 from air_pipeline.store.home import Home
@@ -62,11 +63,9 @@ def _print_days(days: pd.DataFrame, place: str) -> None:
     if days.empty:
         return
     has_odds = bool(days["pm25_q10"].notna().any())
-    cell = (
-        "{aqi_category}: {pm25:.0f}" + " ({pm25_q10:.0f}–{pm25_q90:.0f}) {p_exceed:4.0%}" * has_odds
-    )
+    cell = "{aqi_category}: {pm25:.0f}" + " ({pm25_q10:.0f}–{pm25_q90:.0f}) {chance}" * has_odds
     highest = days.groupby(place)["pm25"].max().nlargest(MAX_PLACES_SHOWN).index
-    shown = days[days[place].isin(highest)]
+    shown = days[days[place].isin(highest)].assign(chance=lambda rows: rows["p_exceed"].map(chance))
     shown = shown.assign(cell=[cell.format(**row) for row in shown.to_dict("records")])
     table = shown.pivot(index=place, columns="day", values="cell").loc[highest]
     table.columns = table.columns.strftime("%a %Y-%m-%d")

@@ -61,10 +61,12 @@ class StudyResult:
         order = [FULL, *STUDIES[self.model].ablations, *BASELINES]
         scores, full = self.comparison.scores(), self.variants[FULL]
         scores = scores[scores["label"].isin(order)]
+        seeds = len({fit.seed for fit in full})
+        basis = (
+            f"the mean of {seeds} seeds, ± their standard deviation" if seeds > 1 else "one seed"
+        )
         caption = (
-            f"Cumulative scores at the {full[0].budget} budget: the mean of "
-            f"{len({fit.seed for fit in full})} seeds, ± their standard deviation. "
-            + MEANINGS[self.mode]
+            f"Cumulative scores at the {full[0].budget} budget: {basis}. {MEANINGS[self.mode]}"
         )
         bars = Picture(
             f"{self.model}-parts",
