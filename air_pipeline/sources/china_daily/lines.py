@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -22,6 +23,8 @@ KEYS = "date,hour,type,"
 TYPES = ("PM2.5", "PM10", "NO2", "CO", "O3", "SO2")
 LINE = re.compile(rf"\n(\d{{8}},\d\d?,(?:{'|'.join(map(re.escape, TYPES))}),.*)".encode())
 BYTES_AT_ONCE = 16 * 2**20
+
+Batch = dict[str, dict[int, list[bytes]]]  # whole lines by header, then by file
 
 
 def fault(content: bytes) -> str | None:
@@ -47,30 +50,24 @@ def read_lines(
     columns = {label: place[station] for label, station in ids.items()}
     nothing = np.zeros(0, np.int32)
     tables = [_table(nothing, nothing, nothing, np.zeros((len(stations), 0)))]
-    waiting: dict[str, dict[int, list[bytes]]] = defaultdict(dict)  # by header, then by file
-    size = 0
 
     @cache
     def wanted_in(header: str) -> dict[int, int]:
         labels = map(tidy, header.split(","))
         return {at: columns[label] for at, label in enumerate(labels) if label in columns}
 
-    def parse_waiting() -> None:
-        for header, files in waiting.items():
-            tables.append(_parse(files, header.count(",") + 1, wanted_in(header), len(stations)))
-        waiting.clear()
+    def parse(batch: Batch) -> list[pa.Table]:
+        return [
+            _parse(files, header.count(",") + 1, wanted_in(header), len(stations))
+            for header, files in batch.items()
+        ]
 
-    for number, content in enumerate(contents):
-        header = _header(content)
-        commas = header.count(",")
-        lines = [line for line in LINE.findall(content) if line.count(b",") == commas]
-        if lines and header.startswith(KEYS):
-            waiting[header][number] = lines
-        if (size := size + len(content)) > BYTES_AT_ONCE:
-            parse_waiting()
-            size = 0
-    parse_waiting()
-    return pa.concat_tables(tables)
+    with ThreadPoolExecutor(1) as parser:  # Arrow parses one batch while the next is picked out
+        parsing = parser.submit(parse, {})
+        for batch in _batches(contents):
+            tables += parsing.result()
+            parsing = parser.submit(parse, batch)
+        return pa.concat_tables(tables + parsing.result())
 
 
 def tidy_rows(lines: pa.Table, stations: Sequence[str]) -> pd.DataFrame:
@@ -92,6 +89,21 @@ def tidy_rows(lines: pa.Table, stations: Sequence[str]) -> pd.DataFrame:
     }
     values = dict(zip(POLLUTANTS, grids.reshape(len(TYPES), -1), strict=True))
     return pd.DataFrame(keys | values, copy=False)
+
+
+def _batches(contents: Iterable[bytes]) -> Iterator[Batch]:
+    batch: Batch = defaultdict(dict)
+    size = 0
+    for number, content in enumerate(contents):
+        header = _header(content)
+        commas = header.count(",")
+        lines = [line for line in LINE.findall(content) if line.count(b",") == commas]
+        if lines and header.startswith(KEYS):
+            batch[header][number] = lines
+        if (size := size + len(content)) > BYTES_AT_ONCE:
+            yield batch
+            batch, size = defaultdict(dict), 0
+    yield batch
 
 
 def _header(content: bytes) -> str:
