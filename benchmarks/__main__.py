@@ -5,10 +5,10 @@
 It needs AIR_PIPELINE_MIRROR, and the extras nhits and chronos.
 """
 
-import importlib
 import sys
+from concurrent.futures import ProcessPoolExecutor
 
-from benchmarks.timing import print_table
+from benchmarks.timing import print_table, rows_of
 
 NAMES = (
     "stff_epoch",
@@ -22,5 +22,6 @@ NAMES = (
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"There is no benchmark {unknown.pop()!r}. Choose from: {', '.join(NAMES)}.")
-modules = (importlib.import_module(f"benchmarks.{name}") for name in sys.argv[1:] or NAMES)
-print_table(row for module in modules for row in module.measure())
+# Each gets a new process, as a command's peak memory is at least that of the one that started it.
+with ProcessPoolExecutor(max_workers=1, max_tasks_per_child=1) as pool:
+    print_table(row for rows in pool.map(rows_of, sys.argv[1:] or NAMES) for row in rows)

@@ -1,5 +1,6 @@
 """Timing rivals in turn, so that a drift in the machine's speed hits them alike."""
 
+import importlib
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -31,6 +32,10 @@ def race(rivals: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, 
             work()
             seconds[name].append(time.perf_counter() - start)
     return {name: median(times) for name, times in seconds.items()}
+
+
+def rows_of(benchmark: str) -> list[Row]:
+    return list(importlib.import_module(f"benchmarks.{benchmark}").measure())
 
 
 def print_table(rows: Iterable[Row]) -> None:
