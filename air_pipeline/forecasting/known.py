@@ -105,17 +105,15 @@ class Known:
 
     def weather(self, start: pd.Timestamp, issued: pd.Timestamp) -> pd.DataFrame:
         """What had arrived by that issue time: observations from `start`, and forecasts."""
-        task = self.network.task
-        rows = self._weather(start, issued)
-        observed = rows["issued"].isna() & (rows["time"] < issued - task.delay_h * HOUR)
-        return rows[observed | (rows["issued"] <= issued)].reset_index(drop=True)
+        return self._arrived_by(issued, self._weather(start, issued))
 
     def newest_weather(self, start: pd.Timestamp, issued: pd.Timestamp) -> pd.DataFrame:
         """`weather`, and the forecasts that have come since, dated to the issue time.
 
         A forecast starts where the readings end, which is before the run fetches its weather.
         """
-        earlier, rows = self.weather(start, issued), self._weather(issued, issued)
+        rows = self._weather(start, issued)
+        earlier, rows = self._arrived_by(issued, rows), rows[rows["time"] >= issued]
         late = rows[(rows["issued"] > issued) & (rows["issued"] <= self.now)]
         if late.empty or self.now - issued > self.network.operation.stale_after_h * HOUR:
             return earlier
@@ -134,6 +132,11 @@ class Known:
         span = start, issued + self.network.task.horizon_h * HOUR
         rows = read_table(self.home, self.network.name, "weather", span)
         return rows[~(rows["issued"] >= self.at)] if self.at else rows
+
+    def _arrived_by(self, issued: pd.Timestamp, weather: pd.DataFrame) -> pd.DataFrame:
+        observed_until = issued - self.network.task.delay_h * HOUR
+        observed = weather["issued"].isna() & (weather["time"] < observed_until)
+        return weather[observed | (weather["issued"] <= issued)].reset_index(drop=True)
 
     @property
     def _arrived(self) -> ds.Expression:
