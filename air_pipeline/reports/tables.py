@@ -61,7 +61,7 @@ def score_grid(
 
 def difference_table(name: str, differences: pd.DataFrame, against: str) -> Table:
     def describe(row: pd.Series) -> str:
-        interval = "" if pd.isna(row["low"]) else f" ({row['low']:+z.1f}, {row['high']:+z.1f})"
+        interval = "" if pd.isna(row["low"]) else f" ({row['low']:+.1f}, {row['high']:+.1f})"
         return f"{row['estimate']:+z.2f}{interval}"
 
     columns = {}
