@@ -48,7 +48,7 @@ def test_a_short_record_gets_fewer_steps(days, regions, asked, expected):
 
 
 def test_the_fit_takes_the_fewer_steps():
-    rounds, settings = [], {"steps_per_day": 1, "training": {"steps_per_round": 600}}
+    rounds, settings = [], {"training_steps_per_day": 1, "training": {"steps_per_round": 600}}
     toy().fitted("plume", settings, monitor=Monitor(on_round=rounds.append))
     assert [point.step for point in rounds] == [40]
 

@@ -65,7 +65,7 @@ class Plume(NeuralForecaster[PlumeSettings]):
         """
         recipe, regions = self.settings.training, len(self.regions.members)
         days = len(training) / self.context.task.steps_per_day * regions**0.5
-        most = max(round(self.settings.steps_per_day * days), FEWEST_STEPS)
+        most = max(round(self.settings.training_steps_per_day * days), FEWEST_STEPS)
         steps = min(recipe.steps_in_round(len(training)), most)
         return recipe.model_copy(update={"steps_per_round": steps})
 

@@ -27,6 +27,6 @@ class PlumeSettings(NeuralSettings):
     exact_weather: bool = True
     degraded_training: bool = True
 
-    steps_per_day: PositiveInt = 6  # of the training record, at most
+    training_steps_per_day: PositiveInt = 6  # of the record, at most
     # One round, since choosing among several on a short validation period only adds noise.
     training: Recipe = Recipe(learning_rate=7e-3, weight_decay=0.05, rounds=1, steps_per_round=600)
