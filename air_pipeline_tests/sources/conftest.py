@@ -3,6 +3,7 @@ import pytest
 
 from air_pipeline.sources import download, snapshots
 from air_pipeline.store.home import Home
+from air_pipeline_tests.sources.fake_open_meteo import FakeOpenMeteo
 from air_pipeline_tests.sources.loopback import Loopback
 
 
@@ -43,6 +44,11 @@ def clock(monkeypatch):
     clock = Clock()
     monkeypatch.setattr(snapshots, "now", lambda: clock.now)
     return clock
+
+
+@pytest.fixture
+def meteo(server, clock):
+    return FakeOpenMeteo(server, clock)
 
 
 @pytest.fixture

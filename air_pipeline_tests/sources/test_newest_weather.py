@@ -7,15 +7,9 @@ from air_pipeline.forecasting.known import Known
 from air_pipeline.networks.schema import Network
 from air_pipeline.steps.fetch import fetch_sources
 from air_pipeline.steps.tables import build_weather
-from air_pipeline_tests.sources.fake_open_meteo import FakeOpenMeteo
 
 ISSUED = pd.Timestamp("2025-03-10 06:00Z")  # the clock starts at 09:10
 HOUR = pd.Timedelta(hours=1)
-
-
-@pytest.fixture
-def meteo(server, clock):
-    return FakeOpenMeteo(server, clock)
 
 
 @pytest.fixture

@@ -16,7 +16,6 @@ from air_pipeline.sources.catalog import open_source
 from air_pipeline.sources.open_meteo import client, feeds
 from air_pipeline.sources.open_meteo.cells import Batch, batches, cover
 from air_pipeline.sources.open_meteo.replies import read_reply
-from air_pipeline_tests.sources.fake_open_meteo import FakeOpenMeteo
 from air_pipeline_tests.sources.loopback import Reply
 
 HOUR = pd.Timedelta(hours=1)
@@ -26,11 +25,6 @@ KEY = "meteo-test-key"
 
 def utc(text):
     return pd.Timestamp(text, tz="UTC")
-
-
-@pytest.fixture
-def meteo(server, clock):
-    return FakeOpenMeteo(server, clock)
 
 
 @pytest.fixture
